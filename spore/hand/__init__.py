@@ -1,0 +1,1 @@
+"""Hands: from an image to orientation, pose and joints."""

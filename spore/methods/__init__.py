@@ -1,0 +1,1 @@
+"""Learning methods built on the forests."""
