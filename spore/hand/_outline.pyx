@@ -1,0 +1,216 @@
+# cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
+"""Geometry of closed polygons that run clockwise on the screen: the loops behind finding a hand."""
+
+import numpy as np
+
+from libc.math cimport INFINITY, ceil, fabsf, sqrt, sqrtf
+
+# A view has this many cells a side.
+cdef enum:
+    CELLS = 24
+
+VIEW_CELLS = CELLS
+
+# A view is centred this far ahead of the palm, and its cells start to grow this far out, both in palm radii.
+cdef float AHEAD = 0.6, FOVEA = 3.0
+
+
+def smooth(const int[:, :, ::1] contour, double spacing):
+    """Turn an outer contour from OpenCV, (n, 1, 2), into an even, clockwise outline along the pixels' outer edges."""
+    cdef Py_ssize_t n = contour.shape[0], i, j, k = 0, count
+    cdef double[::1] lengths = np.empty(n)
+    cdef double perimeter = 0, x, y, dx, dy, left, room, step
+    for i in range(n):
+        j = i + 1 if i + 1 < n else 0
+        dx, dy = contour[j, 0, 0] - contour[i, 0, 0], contour[j, 0, 1] - contour[i, 0, 1]
+        lengths[i] = sqrt(dx * dx + dy * dy)
+        perimeter += lengths[i]
+    count = max(<Py_ssize_t>(perimeter / spacing), 12)
+    room = spacing = perimeter / count
+    result = np.empty((count, 2))
+    cdef double[:, ::1] means = np.zeros((count, 2)), out = result
+
+    with nogil:
+        # The mean of each stretch, unlike a sample of it, does not alias the pixels' stairs.
+        for i in range(n):
+            j = i + 1 if i + 1 < n else 0
+            x, y, left = contour[i, 0, 0], contour[i, 0, 1], lengths[i]
+            dx, dy = (contour[j, 0, 0] - x) / left, (contour[j, 0, 1] - y) / left
+            while left > 0:
+                step = left if k == count - 1 else min(left, room)
+                means[k, 0] += (x + dx * step / 2) * step / spacing
+                means[k, 1] += (y + dy * step / 2) * step / spacing
+                x, y, left, room = x + dx * step, y + dy * step, left - step, room - step
+                if room <= 0 and k < count - 1:
+                    k, room = k + 1, spacing
+
+        # OpenCV joins the centres of the border pixels, on average 0.45 pixels inside the true edge.
+        for k in range(count):
+            i, j = (k + count - 1) % count, (k + 1) % count
+            dx, dy = means[j, 0] - means[i, 0], means[j, 1] - means[i, 1]
+            step = 0.45 / (sqrt(dx * dx + dy * dy) + 1e-9)
+            out[count - 1 - k, 0] = (means[i, 0] + 2 * means[k, 0] + means[j, 0]) / 4 - dy * step
+            out[count - 1 - k, 1] = (means[i, 1] + 2 * means[k, 1] + means[j, 1]) / 4 + dx * step
+    return result
+
+
+def inscribed_circles(const double[:, :] outline, Py_ssize_t most, double smallest):
+    """Up to `most` circles inside the outline, (k, 3) as x, y and radius, largest first.
+
+    No circle's centre lies in a larger one, and no radius is under `smallest` times the largest.
+    """
+    cdef Py_ssize_t n = outline.shape[0], i, j, best, found = 0
+    result = np.empty((most, 3))
+    cdef double[:, ::1] balls = np.empty((n, 3)), out = result
+    cdef double nx, ny, dx, dy, length, radius, depth
+    with nogil:
+        for i in range(n):
+            nx = outline[(i + n - 1) % n, 1] - outline[(i + 1) % n, 1]
+            ny = outline[(i + 1) % n, 0] - outline[(i + n - 1) % n, 0]
+            length = sqrt(nx * nx + ny * ny) + 1e-9
+            nx, ny, radius = nx / length, ny / length, 1e9
+            # Shrink a ball that touches this vertex until it is empty. The slack lets it overlook ragged edges.
+            for j in range(n):
+                dx, dy = outline[j, 0] - outline[i, 0], outline[j, 1] - outline[i, 1]
+                depth = 2 * (dx * nx + dy * ny) - length / 2
+                if dx * dx + dy * dy < radius * depth:
+                    radius = (dx * dx + dy * dy) / depth
+            balls[i, 0], balls[i, 1] = outline[i, 0] + radius * nx, outline[i, 1] + radius * ny
+            balls[i, 2] = radius if radius < 1e9 else 0
+
+        while found < most:
+            best = 0
+            for i in range(n):
+                if balls[i, 2] > balls[best, 2]:
+                    best = i
+            radius = balls[best, 2]
+            if radius <= (smallest * out[0, 2] if found else 0):
+                break
+            out[found, 0], out[found, 1], out[found, 2] = balls[best, 0], balls[best, 1], radius
+            for i in range(n):
+                dx, dy = balls[i, 0] - out[found, 0], balls[i, 1] - out[found, 1]
+                if dx * dx + dy * dy < 1.5 * radius * radius:
+                    balls[i, 2] = 0
+            found += 1
+    return result[:found]
+
+
+def views(const double[:, :] outline, const double[:, ::1] palms):
+    """What each palm sees of the outline: the covered share of each cell, (k, CELLS * CELLS) float32.
+
+    A palm is a row of x, y and the vector that points to the fingers and is one palm radius long.
+    The view turns and scales with it. Its cells grow outwards, so that it holds the whole plane.
+    """
+    result = np.zeros((palms.shape[0], CELLS * CELLS), np.float32)
+    cdef float[:, ::1] out = result
+    cdef Py_ssize_t n = outline.shape[0], k, i, j
+    cdef float u, v, last_u = 0, last_v = 0, x, y, ax, ay, squared
+    with nogil:
+        for k in range(palms.shape[0]):
+            squared = palms[k, 2] * palms[k, 2] + palms[k, 3] * palms[k, 3]
+            ax, ay = palms[k, 2] / squared, palms[k, 3] / squared
+            for i in range(n + 1):
+                j = i if i < n else 0
+                x, y = outline[j, 0] - palms[k, 0], outline[j, 1] - palms[k, 1]
+                u, v = to_cells(y * ax - x * ay), to_cells(AHEAD - x * ax - y * ay)
+                if i:
+                    add_edge(&out[k, 0], last_u, last_v, u, v)
+                last_u, last_v = u, v
+            for i in range(CELLS, CELLS * CELLS):
+                out[k, i] += out[k, i - CELLS]
+    return result
+
+
+cdef inline float to_cells(float radii) noexcept nogil:
+    cdef float half = CELLS / 2.0
+    cdef float cells = half + half * radii / sqrtf(radii * radii + FOVEA * FOVEA)
+    return min(cells, <float>(CELLS - 0.001)) if cells > 0 else 0  # NaN also lands inside the view
+
+
+cdef inline void add_edge(float* cells, float u, float v, float end_u, float end_v) noexcept nogil:
+    """Add the area under an edge, as differences that a sum down each column turns into coverage."""
+    cdef int column = <int>u, last = <int>end_u, direction = 1 if end_u > u else -1, row
+    cdef float slope = (end_v - v) / (end_u - u) if fabsf(end_u - u) > 1e-6 else 0
+    cdef float next_u, next_v, middle
+    while True:
+        next_u = end_u if column == last else column + (direction > 0)
+        next_v = v + slope * (next_u - u)
+        middle = min(max((v + next_v) / 2, <float>0), <float>(CELLS - 0.001))
+        row = <int>middle
+        cells[row * CELLS + column] += (next_u - u) * (row + 1 - middle)
+        if row + 1 < CELLS:
+            cells[(row + 1) * CELLS + column] += (next_u - u) * (middle - row)
+        if column == last:
+            return
+        column, u, v = column + direction, next_u, next_v
+
+
+def cut(const double[:, ::1] outline, double nx, double ny, double offset, double x, double y):
+    """The piece of the outline around (x, y) in which `point @ (nx, ny) >= offset`; empty if there is none.
+
+    The piece starts in the middle of its longest cut, or, if the line misses it, where it is nearest to the line.
+    """
+    cdef Py_ssize_t n = outline.shape[0], i, j, first = -1, count = 0, start = 0
+    cdef double[::1] height = np.empty(n)
+    cdef double nearest = INFINITY, distance, share, px, py, qx, qy, longest = 0
+    for i in range(n):
+        height[i] = outline[i, 0] * nx + outline[i, 1] * ny - offset
+        distance = (outline[i, 0] - x) ** 2 + (outline[i, 1] - y) ** 2
+        if height[i] >= 0 and distance < nearest:
+            nearest, first = distance, i
+    if first < 0:
+        return np.empty((0, 2))
+
+    # Along the line, the k-th place where the outline leaves faces the k-th where it comes back.
+    leaving, returning = [], []
+    for i in range(n):
+        j = i + 1 if i + 1 < n else 0
+        if (height[i] >= 0) != (height[j] >= 0):
+            share = height[i] / (height[i] - height[j])
+            px = outline[i, 0] + share * (outline[j, 0] - outline[i, 0])
+            py = outline[i, 1] + share * (outline[j, 1] - outline[i, 1])
+            (leaving if height[i] >= 0 else returning).append((px * ny - py * nx, j, px, py))
+    bridges = {leaves[1]: leaves[2:] + returns[1:] for leaves, returns in zip(sorted(leaving), sorted(returning))}
+
+    result = np.empty((n + 3 * len(bridges), 2))
+    cdef double[:, ::1] out = result
+    i, nearest = first, INFINITY
+    while count == 0 or i != first:
+        out[count, 0], out[count, 1] = outline[i, 0], outline[i, 1]
+        if longest == 0 and height[i] < nearest:
+            nearest, start = height[i], count
+        count += 1
+        i = i + 1 if i + 1 < n else 0
+        if height[i] < 0:
+            px, py, i, qx, qy = bridges[i]
+            out[count, 0], out[count + 1, 0], out[count + 2, 0] = px, (px + qx) / 2, qx
+            out[count, 1], out[count + 1, 1], out[count + 2, 1] = py, (py + qy) / 2, qy
+            distance = (px - qx) ** 2 + (py - qy) ** 2
+            if distance > longest:
+                longest, start = distance, count + 1
+            count += 3
+    return np.concatenate((result[start:count], result[:start]))
+
+
+def fill(const double[:, ::1] outline, Py_ssize_t rows, Py_ssize_t columns):
+    """1 at the pixels whose centres lie inside the outline, (rows, columns) uint8.
+
+    OpenCV's fill also takes the pixels that the edges pass through, which thickens small hands.
+    """
+    result = np.zeros((rows, columns), np.uint8)
+    cdef unsigned char[:, ::1] out = result
+    cdef Py_ssize_t n = outline.shape[0], i, j, row, column
+    cdef double top, bottom, slope, x
+    with nogil:
+        for i in range(n):
+            j = i + 1 if i + 1 < n else 0
+            top, bottom = min(outline[i, 1], outline[j, 1]), max(outline[i, 1], outline[j, 1])
+            slope = (outline[j, 0] - outline[i, 0]) / (outline[j, 1] - outline[i, 1])
+            for row in range(max(<Py_ssize_t>ceil(top), 0), min(<Py_ssize_t>ceil(bottom), rows)):
+                x = ceil(outline[i, 0] + slope * (row - outline[i, 1]))
+                if x < columns:
+                    out[row, <Py_ssize_t>max(x, 0.0)] ^= 1
+        for row in range(rows):
+            for column in range(1, columns):
+                out[row, column] ^= out[row, column - 1]
+    return result
