@@ -46,6 +46,7 @@ _TRAIT_DEVIATIONS = {
     "palm_length": 0.045,
     "palm_width": 0.05,
     "palm_girth": 0.08,
+    "mound_girth": 0.1,
     "knuckle_slope": 0.2,
     "finger_length": 0.045,
     "finger_girth": 0.08,
@@ -65,7 +66,7 @@ TRAITS = {name: column for column, name in enumerate(_TRAIT_DEVIATIONS)}
 AVERAGE_PERSON = np.ones((1, len(TRAITS)))
 
 # A row a digit, from the thumb: where it starts, and its three bones, the last one up to the skin of the tip.
-_ROOTS = np.array([[19, 19, 6], [23, 85, 0], [0, 87, 0], [-19.5, 81, 0], [-36.5, 71, 0]], float)
+_ROOTS = np.array([[21, 17, 6], [23, 85, 0], [0, 87, 0], [-19.5, 81, 0], [-36.5, 71, 0]], float)
 _LENGTHS = np.array([[44, 33, 29], [43, 25, 23], [47, 29, 24], [44, 27.5, 24], [35, 20, 22]], float)
 # The fingers' directions when they touch, and each spread's share in them: degrees towards the thumb.
 _CLOSED = np.array([-3.5, -0.5, 1.0, 2.0])

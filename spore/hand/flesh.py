@@ -41,15 +41,15 @@ _SPHERES = {
         )
         for side, x, extra in (("radial", 1, 0), ("centre", 0, 1), ("ulnar", -1, 0))
     },
-    "heel": _Sphere("wrist", "little_mcp", 0.3, 16.5, "palm_girth", (-10, 0, 4)),
-    "hypothenar": _Sphere("wrist", "little_mcp", 0.62, 14, "palm_girth", (-8.5, 0, 3)),
+    "heel": _Sphere("wrist", "little_mcp", 0.3, 17, "mound_girth", (-11, 0, 4)),
+    "hypothenar": _Sphere("wrist", "little_mcp", 0.62, 14.5, "mound_girth", (-10, 0, 3)),
     "carpus": _Sphere("wrist", "middle_mcp", 0.2, 17, "palm_girth", (-2, 0, 0)),
-    "thenar": _Sphere("thumb_cmc", "thumb_mcp", 0.3, 17.5, "palm_girth", (-4, 0, 4)),
-    "thumb_cmc": _at("thumb_cmc", 15.5, "palm_girth", (-2, 0, -1)),
-    "thumb_mcp": _at("thumb_mcp", 13, "thumb_girth"),
-    "thumb_shaft": _Sphere("thumb_mcp", "thumb_ip", 0.55, 10.2, "thumb_girth"),
+    "thenar": _Sphere("thumb_cmc", "thumb_mcp", 0.35, 18, "mound_girth", (-2.5, 0, 4)),
+    "thumb_cmc": _at("thumb_cmc", 16, "mound_girth", (-2, 0, -1)),
+    "thumb_mcp": _at("thumb_mcp", 13.5, "thumb_girth"),
+    "thumb_shaft": _Sphere("thumb_mcp", "thumb_ip", 0.55, 10.5, "thumb_girth"),
     "thumb_ip": _at("thumb_ip", 10.6, "thumb_girth"),
-    "thumb_tip": _Sphere("thumb_ip", "thumb_tip", 0.72, 8.3, "thumb_girth"),
+    "thumb_tip": _Sphere("thumb_ip", "thumb_tip", 0.7, 8.7, "thumb_girth"),
     "thumb_web": _Sphere("thumb_mcp", "thumb_ip", 0.35, 7, "thumb_girth"),
     "index_web": _Sphere("wrist", "index_mcp", 0.9, 10, "palm_girth", (1, 0, 2)),
     "first_web": _Sphere("thumb_mcp", "index_mcp", 0.5, 8, "palm_girth"),
@@ -126,7 +126,7 @@ def flesh(landmarks: np.ndarray, joints: np.ndarray, people: np.ndarray) -> tupl
     centres[:, : len(_UP_THE_ARM)] += _UP_THE_ARM[:, None] * forearm_direction(joints)[:, None]
     web = people[:, TRAITS["web"], None] - 1
     centres[:, _FOLDS] += 0.5 * web[..., None] * (landmarks[:, 6::4] - landmarks[:, 5::4])
-    centres[:, _FIRST_WEB] += (0.1 - 1.5 * web) * (centres[:, _HOLLOW] - centres[:, _FIRST_WEB])
+    centres[:, _FIRST_WEB] += (0.2 - 1.8 * web) * (centres[:, _HOLLOW] - centres[:, _FIRST_WEB])
     return centres, _RADII * girths * people[:, [TRAITS["finger_taper"]]] ** _TAPERED
 
 

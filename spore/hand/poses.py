@@ -7,11 +7,11 @@ import numpy as np
 from spore.hand.anatomy import ARCH, FLEXIONS, JOINT_LIMITS, SPREADS, THUMB, WRIST
 
 # A finger's three flexions.
-_UP, _DOWN, _HELD = (2, 3, 2), (80, 100, 55), (62, 98, 45)
-_RING, _CURVED, _HOOKED = (45, 58, 35), (22, 42, 25), (0, 75, 55)
+_UP, _DOWN, _HELD = (2, 3, 2), (84, 100, 55), (68, 96, 45)
+_RING, _CURVED, _HOOKED = (48, 60, 36), (22, 42, 25), (0, 75, 55)
 # The thumb's opposition, abduction and two flexions.
-_OUT, _WIDE, _BESIDE = (10, 46, 4, -4), (5, 56, -2, -12), (32, 22, 22, 4)
-_ACROSS, _OVER, _PINCHING = (72, 30, 42, 42), (76, 36, 38, 25), (62, 40, 16, 22)
+_OUT, _WIDE, _BESIDE = (12, 46, 10, -4), (8, 54, 2, -14), (28, 24, 22, -2)
+_ACROSS, _OVER, _PINCHING = (70, 42, 45, 42), (78, 38, 38, 25), (68, 42, 12, 28)
 
 _POSES = {  # thumb; index, middle, ring and little finger; three spreads; the palm's arch
     "open": (_OUT, _UP, _UP, _UP, _UP, (15, 12, 19), 3),
@@ -90,12 +90,12 @@ def _habits(joints: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """How each hand strays from its pose: mostly all fingers together, and a little each by itself."""
     n = len(joints)
     stray = np.empty((n, 22))
-    stray[:, THUMB] = rng.normal(0, [10, 6, 8, 13], (n, 4))
+    stray[:, THUMB] = rng.normal(0, [11, 6.5, 10, 14], (n, 4))
     relaxed = rng.normal(0, 1, (n, 1, 1)) * [4, 5, 3] + rng.normal(0, [5, 2, 2], (n, 1, 3))
     bent = 1 + joints[:, FLEXIONS] / 80
     stray[:, FLEXIONS] = (relaxed + rng.normal(0, [3.5, 2.5, 2], (n, 4, 3))).reshape(n, 12) * bent
     apart = joints[:, SPREADS]
     stray[:, SPREADS] = apart * rng.normal(0, 0.22, (n, 1)) + (1.2 + 0.1 * apart) * rng.normal(0, 1, (n, 3))
     stray[:, ARCH] = rng.normal(0, 3, n)
-    stray[:, WRIST] = rng.normal([-8, -2], [17, 9], (n, 2))
+    stray[:, WRIST] = rng.normal([-12, -2], [20, 10], (n, 2))
     return stray
