@@ -1,11 +1,17 @@
 """Synthetic data sets: the papers' own shapes, a wide one for training, and one outside its range."""
 
+import os
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
+from tqdm import trange
 
-from spore.hand.anatomy import TRAITS, WRIST, people_from_scores, sample_people
+from spore.hand.anatomy import JOINT_NAMES, TRAITS, WRIST, people_from_scores, sample_people
+from spore.hand.images import write_image
+from spore.hand.labels import write_table
 from spore.hand.poses import FREE_POSE, PLANAR_POSES, POSES, sample_joints
+from spore.hand.rendering import SIZE, check_size, render_masks
 from spore.hand.scenes import Scenes, framing_fov, rotation_from_angles
 from spore.hand.shading import render_photos
 
@@ -128,6 +134,41 @@ def turning_clip(
     scenes = turning_scenes(n_frames, seed=seed)
     for frame, angles in enumerate(scenes.angles):
         yield render_photos(scenes[frame], size)[0], angles
+
+
+def write_dataset(
+    folder: str | os.PathLike[str],
+    scenes: Scenes,
+    size: tuple[int, int] = SIZE,
+    photos: bool = False,
+    verbose: bool = False,
+) -> Path:
+    """Render scenes into `folder` as masks, or as photos, and return the path of their labels file.
+
+    Its columns are image, azimuth, elevation, pose, subject, roll, thumb, hand and the 22 joint angles.
+    A folder that holds a labels file already is refused, since that may be the only record of a user's own images.
+    """
+    check_size(size)
+    labels = Path(folder, "labels.csv")
+    if labels.exists():
+        raise FileExistsError(f"{labels}: already exists; choose another folder, or remove it")
+    Path(folder, "images").mkdir(parents=True, exist_ok=True)
+    render = render_photos if photos else render_masks
+    names = [f"images/{row:06d}.png" for row in range(len(scenes))]
+    for row in trange(len(scenes), desc="rendering", leave=False, disable=None if verbose else True):
+        write_image(Path(folder, names[row]), render(scenes[row], size)[0])
+    columns = {
+        "image": names,
+        **dict(zip(("azimuth", "elevation"), scenes.angles.round(2).T, strict=True)),
+        "pose": scenes.poses,
+        "subject": scenes.subjects,
+        "roll": scenes.roll.round(2),
+        "thumb": np.where(scenes.thumb_right, "right", "left"),
+        "hand": np.where(scenes.left, "left", "right"),
+        **dict(zip(JOINT_NAMES, scenes.joints.round(1).T, strict=True)),
+    }
+    write_table(labels, list(columns), zip(*columns.values(), strict=True))
+    return labels
 
 
 def _within(max_angle: float, n: int, rng: np.random.Generator) -> np.ndarray:

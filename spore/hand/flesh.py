@@ -92,6 +92,7 @@ ARM_CONES = sum(len(chain) - 1 for chain in _ARM)  # the first ones: a sleeve hi
 PALM_CONES = sum(len(chain) - 1 for chain in _ARM + _PALM)  # up to here they melt into one body
 ARM_LENGTH = 250.0
 _UP_THE_ARM = np.repeat([0, 28, 170, ARM_LENGTH], 3)
+ARM_SPHERES = len(_UP_THE_ARM)
 
 _ONE_HOT = dict(zip(LANDMARK_NAMES, np.eye(21), strict=True))
 _STARTS, _ENDS = (np.array([_ONE_HOT[sphere[end]] for sphere in _SPHERES.values()]) for end in (0, 1))
@@ -123,7 +124,7 @@ def flesh(landmarks: np.ndarray, joints: np.ndarray, people: np.ndarray) -> tupl
     """
     girths = people[:, _GIRTHS]
     centres = _BLEND @ landmarks + _OFFSETS * girths[..., None]
-    centres[:, : len(_UP_THE_ARM)] += _UP_THE_ARM[:, None] * forearm_direction(joints)[:, None]
+    centres[:, :ARM_SPHERES] += _UP_THE_ARM[:, None] * forearm_direction(joints)[:, None]
     web = people[:, TRAITS["web"], None] - 1
     centres[:, _FOLDS] += 0.5 * web[..., None] * (landmarks[:, 6::4] - landmarks[:, 5::4])
     centres[:, _FIRST_WEB] += (0.2 - 1.8 * web) * (centres[:, _HOLLOW] - centres[:, _FIRST_WEB])

@@ -30,7 +30,7 @@ def render_masks(scenes: Scenes, size: tuple[int, int] = SIZE) -> np.ndarray:
     -------
     (n, height, width) bool array
     """
-    _check_size(size)
+    check_size(size)
     masks = np.zeros((len(scenes), size[1], size[0]), np.uint8)
     for start in range(0, len(scenes), _BATCH):
         batch, canvases = scenes[start : start + _BATCH], masks[start : start + _BATCH]
@@ -56,7 +56,7 @@ def render_depth(scenes: Scenes, size: tuple[int, int] = SIZE) -> np.ndarray:
     (n, height, width) float32 array
         Millimetres; 0 where there is no hand, as depth cameras have it.
     """
-    _check_size(size)
+    check_size(size)
     discs, levels = _project_flesh(scenes, size)
     scales = scenes.project(scenes.position[:, None], size)[1][:, 0]
     joined = (np.arange(len(CONES)) < PALM_CONES).view(np.uint8)
@@ -112,6 +112,7 @@ def _project_flesh(scenes: Scenes, size: tuple[int, int]) -> tuple[np.ndarray, n
     return np.ascontiguousarray(np.dstack([pixels, radii * scale])), centres[..., 2]
 
 
-def _check_size(size: tuple[int, int]) -> None:
+def check_size(size: tuple[int, int]) -> None:
+    """Refuse a width and height that cannot be rendered."""
     if not all(1 <= side <= MAX_SIDE for side in size):
         raise ValueError(f"cannot render {size[0]} x {size[1]} pixels: each side must be from 1 to {MAX_SIDE}")
