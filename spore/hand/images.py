@@ -8,6 +8,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from spore.atomic import replacing
+
 ImageLike = str | os.PathLike | np.ndarray
 Box = tuple[int, int, int, int]
 
@@ -85,8 +87,6 @@ def write_image(path: str | os.PathLike, picture: np.ndarray) -> None:
     encoded, data = cv2.imencode(suffix, picture * np.uint8(255) if picture.dtype == bool else picture)
     if not encoded:
         raise ValueError(f"{os.fspath(path)}: this format cannot hold a picture of shape {picture.shape}")
-    from spore.forest.files import replacing
-
     with replacing(path) as temporary:
         temporary.write_bytes(data.tobytes())
 

@@ -13,6 +13,7 @@ from queue import Empty, Queue
 import cv2
 import numpy as np
 
+from spore.atomic import replacing
 from spore.hand.images import ImageLike, read_image
 
 VideoLike = str | os.PathLike | int | Iterable[ImageLike]
@@ -156,8 +157,6 @@ def write_video(path: str | os.PathLike, fps: float = _DEFAULT_FPS) -> Iterator[
             raise ValueError(f"{name}: frame {count} is {picture.dtype} {picture.shape}, not uint8 {(*shape[:2], 3)}")
         writer.write(cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE))
         count += 1
-
-    from spore.forest.files import replacing
 
     with replacing(path) as temporary:
         try:
