@@ -25,16 +25,25 @@ def angles_from_normal(normal: ArrayLike) -> np.ndarray:
     return np.degrees(np.stack([np.arctan2(x, z), np.arctan2(y, np.hypot(x, z))], axis=-1))
 
 
-def hand_rotation(azimuth: float, elevation: float, roll: float) -> np.ndarray:
-    """The 3 x 3 rotation whose columns are across the hand, wrist to fingers, and the normal.
+def hand_rotation(azimuth: ArrayLike, elevation: ArrayLike, roll: ArrayLike) -> np.ndarray:
+    """Rotations, shape (..., 3, 3), whose columns are across the hand, wrist to fingers, and the normal.
 
     Angles are in degrees. The second column lies in the hand's plane and, seen from the camera, points along `roll`.
     """
-    normal = normal_from_angles((azimuth, elevation))
-    x, y = -math.sin(math.radians(roll)), math.cos(math.radians(roll))
-    along = np.array([x * normal[2], y * normal[2], -x * normal[0] - y * normal[1]])
-    along /= np.linalg.norm(along)
-    return np.column_stack([np.cross(along, normal), along, normal])
+    azimuth, elevation, roll = np.broadcast_arrays(azimuth, elevation, roll)
+    normal = normal_from_angles(np.stack([azimuth, elevation], axis=-1))
+    nx, ny, nz = np.moveaxis(normal, -1, 0)
+    x, y = -np.sin(np.radians(roll)), np.cos(np.radians(roll))
+    along = np.stack([x * nz, y * nz, -x * nx - y * ny], axis=-1)
+    along /= np.linalg.norm(along, axis=-1, keepdims=True)
+    return np.stack([np.cross(along, normal), along, normal], axis=-1)
+
+
+def focal_length(image_shape: tuple[int, ...], fov: float) -> float:
+    """The focal length in pixels, for a field of view in degrees across the image's longer side."""
+    if not 0 < fov < 180:
+        raise ValueError(f"fov must lie between 0 and 180 degrees, not {fov}")
+    return max(image_shape[:2]) / 2 / math.tan(math.radians(fov) / 2)
 
 
 def sight_rotation(point: tuple[float, float], image_shape: tuple[int, ...], fov: float) -> np.ndarray:
@@ -49,7 +58,7 @@ def sight_rotation(point: tuple[float, float], image_shape: tuple[int, ...], fov
         The field of view across the image's longer side, in degrees.
     """
     height, width = image_shape[:2]
-    focal = max(height, width) / 2 / math.tan(math.radians(fov) / 2)
+    focal = focal_length(image_shape, fov)
     x, y = (width - 1) / 2 - point[0], point[1] - (height - 1) / 2
     length = math.hypot(x, y, focal)
     x, y, z = x / length, y / length, focal / length
