@@ -8,11 +8,12 @@ import numpy as np
 from tqdm import trange
 
 from spore.hand.anatomy import JOINT_NAMES, TRAITS, WRIST, people_from_scores, sample_people
+from spore.hand.geometry import hand_rotation
 from spore.hand.images import write_image
 from spore.hand.labels import write_table
 from spore.hand.poses import FREE_POSE, PLANAR_POSES, POSES, sample_joints
 from spore.hand.rendering import SIZE, check_size, render_masks
-from spore.hand.scenes import Scenes, framing_fov, rotation_from_angles
+from spore.hand.scenes import Scenes, framing_fov
 from spore.hand.shading import render_photos
 
 # Open hands are what people show a camera most, and what a silhouette says most about.
@@ -30,24 +31,26 @@ def paper_four_poses() -> Scenes:
 
 
 def _paper_scenes(n: int, n_people: int, poses: Sequence[str], seed: int) -> Scenes:
-    """Palms within 45 degrees of frontal, cut at the wrist, at a depth camera's distance and with its ragged edge."""
+    """Palms within 45 degrees of frontal, cut at a straight wrist, as far and as ragged as a depth camera's."""
     rng = np.random.default_rng(seed)
     subjects, kinds = np.arange(n) * n_people // n, rng.integers(len(poses), size=n)
     # People differ in how they hold a pose by more than each one does from frame to frame.
-    habits = sample_joints(np.tile(poses, n_people), rng, looseness=0.7).reshape(n_people, len(poses), 22)
+    habits = sample_joints(np.tile(poses, n_people), rng, looseness=0.6).reshape(n_people, len(poses), 22)
     names = np.array(poses)[kinds]
-    tremor = sample_joints(names, rng, looseness=0.4) - sample_joints(names, rng, looseness=0)
+    tremor = sample_joints(names, rng, looseness=0.3) - sample_joints(names, rng, looseness=0)
+    joints = habits[subjects, kinds] + tremor
+    joints[:, WRIST] = 0
     distance = rng.uniform(550, 900, n)
     return Scenes.of(
         names,
         _within(45, n, rng),
         rng.normal(0, 15, n).clip(-90, 90),
-        joints=habits[subjects, kinds] + tremor,
+        joints=joints,
         people=sample_people(n_people, rng)[subjects],
         subjects=subjects,
         position=distance[:, None] * [0, 0, -1],
         fov=framing_fov(distance),
-        forearm=rng.uniform(0, 20, n),
+        forearm=rng.uniform(0, 10, n),
         roughness=0.5,
         seed=rng.integers(2**31, size=n),
     )
@@ -121,7 +124,7 @@ def turning_scenes(n_frames: int = 90, pose: str = "open", fov: float = 60.0, se
     joints = sample_joints([pose] * n_frames, np.random.default_rng(seed), looseness=0)
     joints[:, WRIST] = np.column_stack([-10 + 0.5 * angles[:, 1], 6 * np.sin(phase)])
     position = np.column_stack([25 * np.sin(phase), 8 * np.cos(phase) - 30, np.full(n_frames, -430)])
-    rotation = rotation_from_angles(angles, 12 * np.sin(phase))
+    rotation = hand_rotation(*angles.T, 12 * np.sin(phase))
     return Scenes.of(
         [pose] * n_frames, joints=joints, rotation=rotation, position=position, fov=fov, forearm=45, seed=seed
     )

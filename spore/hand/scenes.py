@@ -6,24 +6,11 @@ from typing import Any
 import numpy as np
 
 from spore.hand.anatomy import AVERAGE_PERSON, PALM_CENTRE, skeleton
-from spore.hand.geometry import angles_from_normal
+from spore.hand.geometry import angles_from_normal, hand_rotation
 from spore.hand.poses import sample_joints
 
 _NEAREST = 40.0  # millimetres: anything nearer to the lens, such as an elbow, is drawn as if it were here
 _REACH = 155.0  # millimetres from the palm's centre that hold any hand
-
-
-def rotation_from_angles(angles: np.ndarray, roll: np.ndarray) -> np.ndarray:
-    """Turn (n, 2) azimuths and elevations and (n,) rolls, in degrees, into (n, 3, 3) rotations.
-
-    The columns are across the hand, wrist to fingers, and the normal. The second one is seen at `roll` in the image.
-    """
-    (azimuth, elevation), roll = np.radians(angles).T, np.radians(roll)
-    nx, ny, nz = np.sin(azimuth) * np.cos(elevation), np.sin(elevation), np.cos(azimuth) * np.cos(elevation)
-    normal = np.stack([nx, ny, nz], axis=1)
-    up = np.stack([-np.sin(roll) * nz, np.cos(roll) * nz, np.sin(roll) * nx - np.cos(roll) * ny], axis=1)
-    up /= np.linalg.norm(up, axis=1, keepdims=True)
-    return np.stack([np.cross(up, normal), up, normal], axis=2)
 
 
 def framing_fov(distance: np.ndarray | float) -> np.ndarray:
@@ -86,7 +73,7 @@ class Scenes:
         return cls(
             joints=sample_joints(poses, np.random.default_rng(0), looseness=0),
             people=AVERAGE_PERSON.repeat(n, axis=0),
-            rotation=rotation_from_angles(np.broadcast_to(angles, (n, 2)), np.broadcast_to(roll, n)),
+            rotation=hand_rotation(*np.broadcast_to(angles, (n, 2)).T, np.broadcast_to(roll, n)),
             left=np.zeros(n, bool),
             back=np.zeros(n, bool),
             position=np.tile([0, 0, -500.0], (n, 1)),
