@@ -1,6 +1,7 @@
 import numpy as np
 
-VIEW_CELLS: int
+COVER_SHAPE: tuple[int, int]
+EDGE_SHAPE: tuple[int, int, int]
 
 def smooth(contour: np.ndarray, spacing: float) -> np.ndarray: ...
 def inscribed_circles(outline: np.ndarray, most: int, smallest: float) -> np.ndarray: ...

@@ -5,11 +5,14 @@ import numpy as np
 
 from libc.math cimport INFINITY, ceil, fabsf, sqrt, sqrtf
 
-# A view has this many cells a side.
+# A view is a grid of covered shares, then a grid of nodes that each hold the edge's length in eight directions.
 cdef enum:
-    CELLS = 24
+    CELLS = 16
+    NODES = 10
+    DIRECTIONS = 8
 
-VIEW_CELLS = CELLS
+COVER_SHAPE = (CELLS, CELLS)
+EDGE_SHAPE = (NODES, NODES, DIRECTIONS)
 
 # A view is centred this far ahead of the palm, and its cells start to grow this far out, both in palm radii.
 cdef float AHEAD = 0.6, FOVEA = 3.0
@@ -96,12 +99,12 @@ def inscribed_circles(const double[:, :] outline, Py_ssize_t most, double smalle
 
 
 def views(const double[:, :] outline, const double[:, ::1] palms):
-    """What each palm sees of the outline: the covered share of each cell, (k, CELLS * CELLS) float32.
+    """What each palm sees of the outline: (k, values) float32, the grids of COVER_SHAPE and EDGE_SHAPE.
 
     A palm is a row of x, y and the vector that points to the fingers and is one palm radius long.
     The view turns and scales with it. Its cells grow outwards, so that it holds the whole plane.
     """
-    result = np.zeros((palms.shape[0], CELLS * CELLS), np.float32)
+    result = np.zeros((palms.shape[0], CELLS * CELLS + NODES * NODES * DIRECTIONS), np.float32)
     cdef float[:, ::1] out = result
     cdef Py_ssize_t n = outline.shape[0], k, i, j
     cdef float u, v, last_u = 0, last_v = 0, x, y, ax, ay, squared
@@ -114,7 +117,8 @@ def views(const double[:, :] outline, const double[:, ::1] palms):
                 x, y = outline[j, 0] - palms[k, 0], outline[j, 1] - palms[k, 1]
                 u, v = to_cells(y * ax - x * ay), to_cells(AHEAD - x * ax - y * ay)
                 if i:
-                    add_edge(&out[k, 0], last_u, last_v, u, v)
+                    add_cover(&out[k, 0], last_u, last_v, u, v)
+                    add_edge(&out[k, CELLS * CELLS], (last_u + u) / 2, (last_v + v) / 2, u - last_u, v - last_v)
                 last_u, last_v = u, v
             for i in range(CELLS, CELLS * CELLS):
                 out[k, i] += out[k, i - CELLS]
@@ -127,7 +131,7 @@ cdef inline float to_cells(float radii) noexcept nogil:
     return min(cells, <float>(CELLS - 0.001)) if cells > 0 else 0  # NaN also lands inside the view
 
 
-cdef inline void add_edge(float* cells, float u, float v, float end_u, float end_v) noexcept nogil:
+cdef inline void add_cover(float* cells, float u, float v, float end_u, float end_v) noexcept nogil:
     """Add the area under an edge, as differences that a sum down each column turns into coverage."""
     cdef int column = <int>u, last = <int>end_u, direction = 1 if end_u > u else -1, row
     cdef float slope = (end_v - v) / (end_u - u) if fabsf(end_u - u) > 1e-6 else 0
@@ -143,6 +147,23 @@ cdef inline void add_edge(float* cells, float u, float v, float end_u, float end
         if column == last:
             return
         column, u, v = column + direction, next_u, next_v
+
+
+cdef inline void add_edge(float* nodes, float u, float v, float du, float dv) noexcept nogil:
+    """Share an edge at (u, v) between the four nodes around it, and the straight and slanted directions beside it."""
+    cdef float scale = (NODES - 1) / <float>CELLS, share
+    cdef float straight_part = fabsf(fabsf(du) - fabsf(dv)), slanted_part = <float>1.4142 * min(fabsf(du), fabsf(dv))
+    cdef int straight = (0 if du > 0 else 4) if fabsf(du) > fabsf(dv) else (2 if dv > 0 else 6)
+    cdef int slanted = (1 if du > 0 else 3) if dv > 0 else (7 if du > 0 else 5)
+    cdef int column = <int>(u * scale), row = <int>(v * scale), down, right
+    cdef float* node
+    u, v = u * scale - column, v * scale - row
+    for down in range(2):
+        for right in range(2):
+            share = (v if down else 1 - v) * (u if right else 1 - u)
+            node = nodes + ((row + down) * NODES + column + right) * DIRECTIONS
+            node[straight] += share * straight_part
+            node[slanted] += share * slanted_part
 
 
 def cut(const double[:, ::1] outline, double nx, double ny, double offset, double x, double y):

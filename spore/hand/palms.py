@@ -1,0 +1,93 @@
+"""Search an outline for palms, with a small network that looks at it from each guess and corrects the guess.
+
+A palm is a pair of complex numbers, x + iy in pixels: its centre, and the vector towards the fingers that is one
+palm radius long. The network sees the outline in the palm's own frame, so the search turns and scales with the image.
+"""
+
+import math
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+
+from spore.hand import _outline
+from spore.methods.perceptron import activations
+
+# The network's outputs. Lengths are in palm radii.
+LOGIT = 0  # of there being a hand about here
+STEP = slice(1, 5)  # to the true palm: ahead, to the right, the log of the change in size, and the turn in radians
+EXTENT = slice(5, 9)  # how far the hand reaches from the true centre: back to the wrist, ahead, left and right
+OUTPUTS = 9
+
+_COVER = np.arange(math.prod(_outline.COVER_SHAPE)).reshape(_outline.COVER_SHAPE)
+_EDGES = _COVER.size + np.arange(math.prod(_outline.EDGE_SHAPE)).reshape(_outline.EDGE_SHAPE)
+INPUTS = _COVER.size + _EDGES.size
+
+_MIRRORED_INPUTS = np.append(_COVER[:, ::-1], _EDGES[:, ::-1, -np.arange(_EDGES.shape[2])])
+_MIRRORED_OUTPUTS = np.eye(OUTPUTS, dtype=np.float32)[[0, 1, 2, 3, 4, 5, 6, 8, 7]] * np.float32([1, 1, -1, 1, -1, 1, 1, 1, 1])
+_DIRECTIONS = 1.1 * np.exp(2j * np.pi * np.arange(6) / 6)  # a palm is a little wider than the circle that fits in it
+_MOST_CIRCLES = 12
+_SMALLEST_CIRCLE = 0.4
+
+
+class Palms(NamedTuple):
+    """Palms, (k, 2) complex; the log odds that each is a hand's, (k,); and the hands' `EXTENT`, (k, 4)."""
+
+    frames: np.ndarray
+    logits: np.ndarray
+    extents: np.ndarray
+
+    def best(self, count: int) -> "Palms":
+        """The likeliest `count`, in order."""
+        rows = np.argsort(-self.logits)[:count]
+        return Palms(self.frames[rows], self.logits[rows], self.extents[rows])
+
+
+def search(outline: np.ndarray, count: int = 3) -> Palms:
+    """Up to `count` palms in an (n, 2) outline, likeliest first. Several may be the same one."""
+    palms = correct(outline, guesses(outline))
+    for _ in range(2):
+        palms = correct(outline, palms.best(count).frames)
+    return correct(outline, palms.frames).best(count)
+
+
+def guesses(outline: np.ndarray) -> np.ndarray:
+    """Where a search starts, (k, 2) complex: in the outline's widest places, facing six ways."""
+    circles = _outline.inscribed_circles(outline[::2], _MOST_CIRCLES, _SMALLEST_CIRCLE)
+    centres, radii = circles[:, 0] + 1j * circles[:, 1], circles[:, 2]
+    # Directions count from a point of the shape, not from the image's axes, so that they turn with it.
+    outwards = np.exp(1j * np.angle(complex(*outline.mean(axis=0)) - centres))
+    frames = np.empty((len(circles), len(_DIRECTIONS), 2), complex)
+    frames[..., 0], frames[..., 1] = centres[:, None], (radii * outwards)[:, None] * _DIRECTIONS
+    return frames.reshape(-1, 2)
+
+
+def correct(outline: np.ndarray, frames: np.ndarray) -> Palms:
+    """Judge (k, 2) palms, and move each towards the true one."""
+    seen = views(outline, frames)
+    both = np.concatenate((seen, seen.take(_MIRRORED_INPUTS, axis=1)))
+    # The mean over a view and its mirror image treats left and right hands exactly alike.
+    outputs = activations(_shipped_layers(), both)[-1]
+    outputs = (outputs[: len(frames)] + outputs[len(frames) :] @ _MIRRORED_OUTPUTS) / 2
+    return Palms(moved(frames, outputs[:, STEP]), outputs[:, LOGIT], outputs[:, EXTENT])
+
+
+def views(outline: np.ndarray, frames: np.ndarray) -> np.ndarray:
+    """The network's input for (k, 2) palms: (k, cells) float32."""
+    return _outline.views(outline, frames.view(np.float64))
+
+
+def moved(frames: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """(k, 2) palms after (k, 4) steps, each as in `STEP`."""
+    result = steps.astype(np.float64).view(complex)
+    np.exp(result[:, 1], out=result[:, 1])
+    result *= frames[:, 1:]
+    result[:, 0] += frames[:, 0]
+    return result
+
+
+@cache
+def _shipped_layers() -> list[np.ndarray]:
+    with (files("spore") / "data" / "finder.npz").open("rb") as file, np.load(file) as stored:
+        return [stored[name].astype(np.float32) for name in stored.files]
