@@ -1,0 +1,236 @@
+"""The Specialized Mappings Architecture of Rosales and others (2001), for problems with many answers to one input."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from tqdm import trange
+
+from spore.forest import Estimator
+from spore.methods.networks import Adam, Networks
+from spore.methods.splitting import holdout
+
+Feedback = Callable[[np.ndarray], ArrayLike]
+
+FIRST_TEMPERATURE, LAST_TEMPERATURE = 1.5, 0.5
+ANNEALING_SHARE = 0.5  # of max_iter
+COVARIANCE_RIDGE = 1e-4  # on standardized targets
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """What feedback made of each row's hypotheses.
+
+    Attributes
+    ----------
+    prediction : (n, d) array
+        The hypothesis whose features are nearest to the input.
+    index : (n,) array
+        The map that gave it.
+    hypotheses : (n, n_maps, d) array
+    distances : (n, n_maps) array
+        Squared Mahalanobis distances from each hypothesis's features to the input; infinite where feedback gave NaN.
+    reliability : (n,) array
+        From 0 to 1. High when the best match is close, and no other answer matches as well.
+    """
+
+    prediction: np.ndarray
+    index: np.ndarray
+    hypotheses: np.ndarray
+    distances: np.ndarray
+    reliability: np.ndarray
+
+
+class SpecializedMaps(Estimator):
+    """Small networks that share out the training rows by annealed EM, so that each learns one branch of the answer.
+
+    Parameters
+    ----------
+    n_maps : int
+        Networks, and so hypotheses for each input. One map is an ordinary network.
+    hidden_units : int
+        Width of each network's one hidden layer.
+    max_iter : int
+        Most rounds of EM. The temperature falls over the first half.
+    n_steps, batch_size, learning_rate
+        Each M-step takes `n_steps` gradient steps, on `batch_size` random rows each.
+    validation_fraction, n_iter_no_change
+        After annealing, training stops when the likelihood of the held-out rows has not risen for so many rounds.
+    random_state : int or None
+    verbose : int
+        Above 0, show a progress bar.
+
+    Attributes
+    ----------
+    priors_ : (n_maps,) array
+        The share of the training rows that each map owns.
+    n_iter_ : int
+    """
+
+    def __init__(
+        self,
+        n_maps: int = 30,
+        *,
+        hidden_units: int = 5,
+        max_iter: int = 400,
+        n_steps: int = 3,
+        batch_size: int = 1024,
+        learning_rate: float = 0.03,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 50,
+        random_state: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_maps = n_maps
+        self.hidden_units = hidden_units
+        self.max_iter = max_iter
+        self.n_steps = n_steps
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Learn from X (n, features) and y (n,) or (n, d). With `groups`, whole groups are held out."""
+        for name in ("n_maps", "hidden_units", "max_iter", "n_steps", "batch_size"):
+            if getattr(self, name) < 1:
+                raise ValueError(f"{name} must be at least 1, not {getattr(self, name)}")
+        self.target_shape_ = np.shape(y)[1:]
+        X, y = _finite_table(X, "X"), _finite_table(np.reshape(y, (-1, 1)) if np.ndim(y) == 1 else y, "y")
+        if len(X) != len(y):
+            raise ValueError(f"X has {len(X)} rows, and y has {len(y)}")
+        self.n_features_in_ = X.shape[1]
+        self.x_mean_, self.x_scale_ = X.mean(0), _scale(X)
+        self.y_mean_, self.y_scale_ = y.mean(0), _scale(y)
+        inputs = ((X - self.x_mean_) / self.x_scale_).astype(np.float32)
+        targets = ((y - self.y_mean_) / self.y_scale_).astype(np.float32)
+        self.x_precision_ = np.linalg.pinv(np.atleast_2d(np.cov(inputs.T)), 1e-10, hermitian=True)
+
+        random = np.random.default_rng(self.random_state)
+        held = holdout(len(X), self.validation_fraction, random, groups)
+        self._maximize_likelihood(inputs[~held], targets[~held], inputs[held], targets[held], random)
+        return self
+
+    def _maximize_likelihood(
+        self, X: np.ndarray, y: np.ndarray, held_X: np.ndarray, held_y: np.ndarray, random: np.random.Generator
+    ) -> None:
+        # Each map starts at a training target of its own, so that they differ from the first round.
+        networks = Networks.initial(X.shape[1], self.hidden_units, y[random.integers(len(y), size=self.n_maps)], random)
+        optimizer = Adam(networks.parameters)  # blind to a gradient's scale, so a map with few rows still learns
+        priors = np.full(self.n_maps, 1 / self.n_maps)
+        covariances = np.tile(np.eye(y.shape[1]), (self.n_maps, 1, 1))
+        residuals = y - networks(X)
+        annealing = int(ANNEALING_SHARE * self.max_iter)
+        best, best_round = -np.inf, 0
+
+        for round_ in trange(self.max_iter, desc="EM", leave=False, disable=None if self.verbose else True):
+            cooled = min(round_ / max(annealing, 1), 1)
+            temperature = FIRST_TEMPERATURE * (LAST_TEMPERATURE / FIRST_TEMPERATURE) ** cooled
+            responsibilities = _softmax(_log_joint(residuals, priors, covariances) / temperature, axis=0)
+
+            precisions = np.linalg.inv(covariances).astype(np.float32)
+            for _ in range(self.n_steps):
+                rows = random.integers(len(X), size=min(self.batch_size, len(X)))
+                gradients = networks.gradients(X[rows], y[rows], responsibilities[:, rows], precisions)
+                optimizer.step(gradients, self.learning_rate * (1 - round_ / self.max_iter))
+            residuals = y - networks(X)
+            priors, covariances = _priors_and_covariances(residuals, responsibilities)
+
+            if round_ >= annealing:
+                likelihood = np.logaddexp.reduce(_log_joint(held_y - networks(held_X), priors, covariances)).mean()
+                if likelihood > best:
+                    best, best_round = likelihood, round_
+                    self.networks_, self.priors_ = copy.deepcopy(networks), priors
+                elif round_ - best_round >= self.n_iter_no_change:
+                    break
+        self.n_iter_ = round_ + 1
+
+    def predict_hypotheses(self, X: ArrayLike) -> np.ndarray:
+        """Return every map's answer for every row: (n, n_maps, d), or (n, n_maps) where y was (n,)."""
+        answers = self.networks_(self._standardize(X)).swapaxes(0, 1) * self.y_scale_ + self.y_mean_
+        return answers.reshape(*answers.shape[:2], *self.target_shape_)
+
+    def predict(self, X: ArrayLike, feedback: Feedback | None = None) -> np.ndarray:
+        """Return the hypothesis that `feedback` picks (see `select`), or without it that of the largest map."""
+        if feedback is not None:
+            return self.select(X, feedback).prediction
+        return self.predict_hypotheses(X)[:, self.priors_.argmax()]
+
+    def select(self, X: ArrayLike, feedback: Feedback) -> Selection:
+        """Pick, for each row, the hypothesis that would have produced the features nearest to it.
+
+        Parameters
+        ----------
+        X : (n, features) array
+        feedback : callable
+            The forward model: from (m, d) targets to their (m, features). A row with NaN is an impossible target.
+        """
+        hypotheses = self.predict_hypotheses(X)
+        n, n_maps = hypotheses.shape[:2]
+        features = np.asarray(feedback(hypotheses.reshape(n * n_maps, *self.target_shape_)), float)
+        if features.shape != (n * n_maps, self.n_features_in_):
+            raise ValueError(f"feedback must return shape {(n * n_maps, self.n_features_in_)}, not {features.shape}")
+        gaps = (features.reshape(n, n_maps, -1) - np.asarray(X)[:, None]) / self.x_scale_
+        distances = np.abs((gaps @ self.x_precision_ * gaps).sum(-1))
+        distances[np.isnan(distances)] = np.inf
+        index = distances.argmin(1)
+        standardized = hypotheses.reshape(n, n_maps, -1) / self.y_scale_
+        reliability = _reliability(standardized, distances / self.n_features_in_, index)
+        return Selection(hypotheses[np.arange(n), index], index, hypotheses, distances, reliability)
+
+    def _standardize(self, X: Any) -> np.ndarray:
+        X = _finite_table(X, "X")
+        if X.shape[1] != self.n_features_in_:
+            raise ValueError(f"X has {X.shape[1]} features, but SpecializedMaps is expecting {self.n_features_in_}")
+        return (X - self.x_mean_) / self.x_scale_
+
+
+def _finite_table(values: Any, name: str) -> np.ndarray:
+    table = np.asarray(values, float)
+    if table.ndim != 2 or table.size == 0:
+        raise ValueError(f"{name} must be a table of rows and columns, not of shape {table.shape}")
+    if not np.isfinite(table).all():
+        raise ValueError(f"{name} has NaN or infinity in column {np.isfinite(table).all(0).argmin()}")
+    return table
+
+
+def _scale(table: np.ndarray) -> np.ndarray:
+    return np.where(np.ptp(table, axis=0) > 0, table.std(0), 1)
+
+
+def _softmax(logs: np.ndarray, axis: int) -> np.ndarray:
+    # The floor keeps float32 clear of denormal numbers, which are slow.
+    weights = np.exp(np.maximum(logs - logs.max(axis, keepdims=True), -30))
+    return weights / weights.sum(axis, keepdims=True)
+
+
+def _log_joint(residuals: np.ndarray, priors: np.ndarray, covariances: np.ndarray) -> np.ndarray:
+    """Return log(prior * N(residual; 0, covariance)), up to a constant, as (maps, rows)."""
+    roots = np.linalg.cholesky(covariances)
+    white = residuals @ np.linalg.inv(roots).swapaxes(1, 2).astype(np.float32, order="C")
+    offsets = np.log(priors) - np.log(np.diagonal(roots, axis1=1, axis2=2)).sum(1)
+    return offsets.astype(np.float32)[:, None] - 0.5 * np.einsum("knd,knd->kn", white, white)
+
+
+def _priors_and_covariances(residuals: np.ndarray, responsibilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    owned = responsibilities.sum(1, dtype=float)
+    scatter = ((residuals * responsibilities[..., None]).swapaxes(1, 2) @ residuals).astype(float)
+    # Every map also owns one row of the average residual, so that none can collapse on to a few points.
+    covariances = (scatter + scatter.sum(0) / owned.sum()) / (owned + 1)[:, None, None]
+    return (owned + 1) / (owned + 1).sum(), covariances + COVARIANCE_RIDGE * np.eye(residuals.shape[2])
+
+
+def _reliability(hypotheses: np.ndarray, mismatch: np.ndarray, index: np.ndarray) -> np.ndarray:
+    """Fall from 1 with the best hypothesis's mismatch, and with the distance from it of those that match as well."""
+    rows = np.arange(len(index))
+    possible = np.isfinite(mismatch[rows, index])
+    best = np.where(possible, mismatch[rows, index], 1)
+    # The best match shows how noisy the feedback is, and so how much worse a rival may match and still count.
+    weights = np.exp(-0.5 * mismatch / np.maximum(best, 1e-12)[:, None]) + 1e-300
+    gaps = ((hypotheses - hypotheses[rows, index][:, None]) ** 2).mean(2)
+    return possible / (1 + np.sqrt(best + np.average(gaps, axis=1, weights=weights)))
