@@ -16,7 +16,7 @@ from spore.methods.splitting import holdout
 Feedback = Callable[[np.ndarray], ArrayLike]
 
 FIRST_TEMPERATURE, LAST_TEMPERATURE = 1.5, 0.5
-ANNEALING_SHARE = 0.5  # of max_iter
+WARM_UP_SHARE, ANNEALING_SHARE = 0.1, 0.5  # of max_iter
 COVARIANCE_RIDGE = 1e-4  # on standardized targets
 
 
@@ -119,8 +119,9 @@ class SpecializedMaps(Estimator):
     def _maximize_likelihood(
         self, X: np.ndarray, y: np.ndarray, held_X: np.ndarray, held_y: np.ndarray, random: np.random.Generator
     ) -> None:
-        # Each map starts at a training target of its own, so that they differ from the first round.
-        networks = Networks.initial(X.shape[1], self.hidden_units, y[random.integers(len(y), size=self.n_maps)], random)
+        # Each map first learns one cluster of the targets. From a random start, maps straddle branches or starve.
+        centres, responsibilities = _clusters(y, self.n_maps, random)
+        networks = Networks.initial(X.shape[1], self.hidden_units, centres, random)
         optimizer = Adam(networks.parameters)  # blind to a gradient's scale, so a map with few rows still learns
         priors = np.full(self.n_maps, 1 / self.n_maps)
         covariances = np.tile(np.eye(y.shape[1]), (self.n_maps, 1, 1))
@@ -129,9 +130,10 @@ class SpecializedMaps(Estimator):
         best, best_round = -np.inf, 0
 
         for round_ in trange(self.max_iter, desc="EM", leave=False, disable=None if self.verbose else True):
-            cooled = min(round_ / max(annealing, 1), 1)
-            temperature = FIRST_TEMPERATURE * (LAST_TEMPERATURE / FIRST_TEMPERATURE) ** cooled
-            responsibilities = _softmax(_log_joint(residuals, priors, covariances) / temperature, axis=0)
+            if round_ > WARM_UP_SHARE * self.max_iter:
+                cooled = min(round_ / max(annealing, 1), 1)
+                temperature = FIRST_TEMPERATURE * (LAST_TEMPERATURE / FIRST_TEMPERATURE) ** cooled
+                responsibilities = _softmax(_log_joint(residuals, priors, covariances) / temperature)
 
             precisions = np.linalg.inv(covariances).astype(np.float32)
             for _ in range(self.n_steps):
@@ -203,10 +205,20 @@ def _scale(table: np.ndarray) -> np.ndarray:
     return np.where(np.ptp(table, axis=0) > 0, table.std(0), 1)
 
 
-def _softmax(logs: np.ndarray, axis: int) -> np.ndarray:
+def _clusters(y: np.ndarray, k: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Return k-means centres, (k, d), and each row's membership, (k, rows)."""
+    centres = y[random.integers(len(y), size=k)]
+    for _ in range(10):
+        nearest = (centres @ y.T - (centres**2).sum(1, keepdims=True) / 2).argmax(0)
+        members = (nearest == np.arange(k)[:, None]).astype(np.float32)
+        centres = (members @ y + centres) / (members.sum(1, keepdims=True) + 1)
+    return centres, members
+
+
+def _softmax(logs: np.ndarray) -> np.ndarray:
     # The floor keeps float32 clear of denormal numbers, which are slow.
-    weights = np.exp(np.maximum(logs - logs.max(axis, keepdims=True), -30))
-    return weights / weights.sum(axis, keepdims=True)
+    weights = np.exp(np.maximum(logs - logs.max(0), -30))
+    return weights / weights.sum(0)
 
 
 def _log_joint(residuals: np.ndarray, priors: np.ndarray, covariances: np.ndarray) -> np.ndarray:
