@@ -1,92 +1,112 @@
-"""Find the skin in a photo."""
+"""Find the skin in a photo, whatever its tone and the light's colour.
 
-from dataclasses import dataclass
+No fixed range of colours does that. So the photo is cut into patches, which merge into a tree of regions. One small
+network picks the region that is most like bare skin: the seed. A second says which patches are the same skin. Their
+colours, against the others', make a table for this photo alone. Both networks learned from painted scenes.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 
 import cv2
 import numpy as np
 
-from spore.hand._colours import CHROMA, SHAPE, colour_cells
 from spore.hand.images import Box, ImageLike, check_box, read_image
+from spore.hand.patches import Patches
+from spore.hand.skin_colours import SkinMap, SkinModel, histogram_skin, reduce
+from spore.methods.perceptron import activations
 
+__all__ = ["SkinMap", "SkinModel", "calibrate", "histogram_skin", "skin_mask", "skin_models"]
 
-@dataclass(frozen=True, eq=False)
-class SkinMap:
-    probability: np.ndarray
-    origin: tuple[int, int]
-    step: float
-
-    @property
-    def mask(self) -> np.ndarray:
-        return self.probability > 127
-
-    def to_image(self, points: np.ndarray) -> np.ndarray:
-        return (np.asarray(points) + 0.5) * self.step - 0.5 + self.origin
-
-
-def reduce(photo, box, size):
-    x, y, width, height = (0, 0, photo.shape[1], photo.shape[0]) if box is None else check_box(box, photo.shape)
-    step = max(max(width, height) / size, 1.0)
-    crop = photo[y : y + height, x : x + width]
-    step = min(step, width, height)
-    return cv2.resize(crop, None, fx=1 / step, fy=1 / step), (x, y), step
-
-
-@dataclass(frozen=True, eq=False)
-class SkinModel:
-    table: np.ndarray
-    black: float = 10.0
-
-    def probability(self, photo):
-        return self.table.take(colour_cells(photo, self.black))
-
-    def segment(self, photo: np.ndarray, box: Box | None = None, size: int = 320) -> SkinMap:
-        small, origin, step = reduce(photo, box, size)
-        return SkinMap(cv2.GaussianBlur(self.probability(small), (3, 3), 0), origin, step)
-
-    def refined(self, photo: np.ndarray, box: Box | None) -> "SkinModel":
-        small = reduce(photo, box, 96)[0]
-        return _fit(small, cv2.medianBlur(self.probability(small), 5) > 127)
-
-
-class _Histograms(SkinModel):
-    def probability(self, photo):
-        return self.table[photo[..., 0] >> 3, photo[..., 1] >> 3, photo[..., 2] >> 3]
-
-
-@cache
-def histogram_skin() -> SkinModel:
-    with (files("spore") / "data" / "skin_histograms.npz").open("rb") as file, np.load(file) as counts:
-        skin, other = (_smooth(counts[name]) / counts[name].sum() for name in ("skin", "other"))
-    return _Histograms((255 * skin / (skin + 0.4 * other + 1e-9)).astype(np.uint8))
-
-
-def _smooth(counts):
-    counts = cv2.GaussianBlur(counts.astype(np.float32), (5, 5), 0)
-    return cv2.GaussianBlur(counts.reshape(-1, counts.shape[2]), (5, 1), 0).reshape(counts.shape)
-
-
-def _fit(small, mask):
-    cells = colour_cells(small, 10.0)
-    skin, other = (_smooth(np.bincount(cells[m], minlength=np.prod(SHAPE)).reshape(SHAPE)) for m in (mask, ~mask))
-    return SkinModel((255 * skin / (skin + other + 1e-3)).astype(np.uint8))
-
-
-def skin_models(photo: np.ndarray) -> list[SkinModel]:
-    u, v = CHROMA[:, None], CHROMA[None]
-    prior = (u > 0.07) & (u < 0.7) & (v > -0.08) & (v < u + 0.25)
-    table = np.broadcast_to(prior * np.uint8(255), SHAPE).copy()
-    table[:4] = 0
-    return [SkinModel(table).refined(photo, None)]
-
-
-def calibrate(photo: np.ndarray, box: Box) -> SkinModel:
-    return skin_models(photo)[0]
+_PIXELS = 10_000  # the size at which patches are cut
+_GUESSES = 3
+_LEAST_SEED_SCORE = 0.02
+_MASK_SIZE = 640
 
 
 def skin_mask(image: ImageLike, order: str | None = None, *, box: Box | None = None) -> np.ndarray:
+    """Find the skin in a photo: hands, arms and faces.
+
+    Parameters
+    ----------
+    image : path or array
+        A photo. A mask is returned as it is read.
+    order : {"bgr", "rgb"}, optional
+        The order of a colour array's channels.
+    box : (x, y, width, height), optional
+        Pixels that are mostly skin, to learn its colour from.
+
+    Returns
+    -------
+    (height, width) bool array
+    """
     photo = read_image(image, order)
     if photo.ndim == 2:
         return photo
-    return cv2.resize(skin_models(photo)[0].segment(photo).probability, photo.shape[1::-1]) > 127
+    model = next(skin_models(photo), None) if box is None else calibrate(photo, box)
+    if model is None:
+        return np.zeros(photo.shape[:2], bool)
+    return cv2.resize(model.segment(photo, size=_MASK_SIZE).probability, photo.shape[1::-1]) > 127
+
+
+def skin_models(photo: np.ndarray, box: Box | None = None) -> Iterator[SkinModel]:
+    """Yield up to three different guesses at the skin in a BGR photo or a box of it, the likeliest first."""
+    small, origin, step = shrink(photo, box)
+    patches = Patches(small)
+    scores = predict(_networks()["seeds"], patches.region_features)
+    for _ in range(_GUESSES):
+        region = int(scores.argmax())
+        if scores[region] < _LEAST_SEED_SCORE:
+            return
+        seed = patches.members(region)
+        probability = predict(_networks()["patches"], patches.seed_features(seed))
+        yield _model(patches, probability, origin, step)
+        # The next guess starts from a region that is far from this answer, or is a small part of it.
+        for selection in (seed, probability):
+            overlaps = patches.overlaps(selection)
+            scores = scores * (1 - overlaps / (patches.areas + overlaps[-1] - overlaps))
+
+
+def calibrate(photo: np.ndarray, box: Box) -> SkinModel:
+    """Learn the skin's colours from a box of a BGR photo that is mostly skin. The model suits later frames too."""
+    x, y, width, height = check_box(box, photo.shape)
+    small, origin, step = shrink(photo, None)
+    patches = Patches(small)
+    inside = np.zeros(small.shape[:2], np.float32)
+    inside[int(y / step) : math.ceil((y + height) / step), int(x / step) : math.ceil((x + width) / step)] = 1
+    shares = patches.shares(inside)
+    seed = np.float32(shares > shares.max() / 2)
+    return replace(_model(patches, predict(_networks()["patches"], patches.seed_features(seed)), origin, step), layout=None)
+
+
+def shrink(photo: np.ndarray, box: Box | None) -> tuple[np.ndarray, tuple[int, int], float]:
+    """Reduce a photo or a box of it to the size at which patches are cut, as `reduce` does."""
+    width, height = check_box(box, photo.shape)[2:] if box else photo.shape[1::-1]
+    size = min(math.sqrt(_PIXELS * max(width, height) / min(width, height)), 256)
+    if max(width, height) < 2 * size or min(width, height) < 64:
+        return reduce(photo, box, size)
+    # Each pixel is the mean of sixteen: quiet enough, and far quicker than the mean of all.
+    double, origin, step = reduce(photo, box, 2 * size)
+    small, _, halving = reduce(double, None, max(double.shape[:2]) / 2)
+    return small, origin, step * halving
+
+
+def _model(patches: Patches, probability: np.ndarray, origin: tuple[int, int], step: float) -> SkinModel:
+    pixels = probability[patches.labels]
+    from spore.hand.skin_colours import TUNE
+    layout = SkinMap(cv2.GaussianBlur(np.uint8(pixels * 255), (0, 0), TUNE["lb"]), origin, step)
+    return SkinModel.fit(patches.photo, pixels, patches.black, layout)
+
+
+def predict(layers: list[np.ndarray], features: np.ndarray) -> np.ndarray:
+    """One network's answer, from 0 to 1, for each row of features."""
+    return 0.5 + 0.5 * np.tanh(activations(layers, features)[-1][:, 0] / 2)
+
+
+@cache
+def _networks() -> dict[str, list[np.ndarray]]:
+    with (files("spore") / "data" / "skin_networks.npz").open("rb") as file, np.load(file) as stored:
+        return {name: [stored[key] for key in stored if key.startswith(name)] for name in ("seeds", "patches")}
