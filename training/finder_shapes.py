@@ -64,7 +64,7 @@ def other_shapes(n: int, seed: int) -> Iterator[Shape]:
             _draw_other(canvas, MIDDLE + RADIUS * _normal(rng), rng)
         if rng.random() < 0.3:
             _erase_beyond(canvas, MIDDLE + RADIUS * _normal(rng), _direction(rng))
-        yield from (Shape(outline) for outline in _outlines(canvas, rng, damage=0.6)[:1])
+        yield from (Shape(outline) for outline in _outlines(canvas, rng, damage=0.6))
 
 
 def _scenes(n: int, max_angle: float, poses: tuple[str, ...] | None, rng: np.random.Generator) -> Scenes:
@@ -111,7 +111,7 @@ def _add_clutter(canvas: np.ndarray, palm: np.ndarray, rng: np.random.Generator)
 
 
 def _draw_other(canvas: np.ndarray, at: complex, rng: np.random.Generator) -> None:
-    painters = (_head, _head, _arm, _furniture, _furniture, _blot, _blot, _blot)
+    painters = (_head, _head, _arm, _furniture, _furniture, _blot, _blot, _blot, _texture, _texture, _texture, _shelves)
     layer = np.zeros_like(canvas)
     painters[rng.integers(len(painters))](layer, at, RADIUS * _direction(rng), rng)
     canvas |= layer
@@ -176,6 +176,21 @@ def _blot(canvas: np.ndarray, at: complex, up: complex, rng: np.random.Generator
     canvas[noise > falloff / np.float32(reach**2) * 2 - rng.uniform(0, 2)] = 255
 
 
+def _texture(canvas: np.ndarray, at: complex, up: complex, rng: np.random.Generator) -> None:
+    """Folds, print or grain: a patch frayed into many thin strands, which are not fingers."""
+    _blot(canvas, at, up, rng)
+    soft = cv2.boxFilter(canvas, cv2.CV_32F, (int(2 * RADIUS), int(2 * RADIUS))) / 255
+    strands = _noise(RADIUS * rng.uniform(0.2, 0.9), rng, stretch=np.exp(rng.uniform(0, 1.7)))
+    canvas[:] = np.where((strands < (soft - 0.6) * rng.uniform(1, 4)) & (soft > 0.05), 255, 0)
+
+
+def _shelves(canvas: np.ndarray, at: complex, up: complex, rng: np.random.Generator) -> None:
+    """Thin posts and rails."""
+    for _ in range(rng.integers(2, 7)):
+        start, along = at + RADIUS * _normal(rng), up * 1j ** rng.integers(4) * np.exp(1j * rng.normal(0, 0.06))
+        _limb(canvas, start - along * rng.random(), start + along * rng.uniform(1, 6), *[RADIUS * rng.uniform(0.1, 0.5)] * 2)
+
+
 def _outlines(canvas: np.ndarray, rng: np.random.Generator, damage: float) -> list[np.ndarray]:
     """Segment a canvas imperfectly: blurred, too fat or too thin, ragged, and with chance `damage` torn."""
     if rng.random() < 0.85:
@@ -188,7 +203,10 @@ def _outlines(canvas: np.ndarray, rng: np.random.Generator, damage: float) -> li
         soft = cv2.boxFilter((canvas > 0).view(np.uint8), cv2.CV_32F, (width, width))
         noise = _noise(RADIUS * rng.uniform(0.4, 2), rng) * rng.uniform(0.25, 0.6)
         canvas = np.where(canvas > 0, noise < 0.9 * soft - 0.1, (noise < 1.5 * soft - 0.9) & (soft > 0.02))
-    return [regions.coarse(outline).copy() for outline in regions.outlines(canvas, most=3)]
+    # Small shapes lose their detail, hands and others alike.
+    step = rng.uniform(1.5, 3.5) if rng.random() < 0.2 else 1.0
+    canvas = cv2.resize((canvas > 0).astype(np.float32), None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
+    return [(regions.coarse(outline) + 0.5) * step - 0.5 for outline in regions.outlines(canvas > 0.5, most=3)]
 
 
 def _noise(grain: float, rng: np.random.Generator, stretch: float = 1.0) -> np.ndarray:

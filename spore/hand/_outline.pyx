@@ -57,6 +57,35 @@ def smooth(const int[:, :, ::1] contour, double spacing):
     return result
 
 
+def snap(double[:, ::1] outline, const unsigned char[:, :] levels):
+    """Move each vertex, by a pixel at most, to where `levels` falls through half of its range."""
+    cdef Py_ssize_t n = outline.shape[0], i
+    cdef double[:, ::1] old = outline.copy()
+    cdef double nx, ny, length, inner, outer, shift
+    with nogil:
+        for i in range(n):
+            nx = old[(i + 1) % n, 1] - old[(i + n - 1) % n, 1]
+            ny = old[(i + n - 1) % n, 0] - old[(i + 1) % n, 0]
+            length = 2 * sqrt(nx * nx + ny * ny) + 1e-9
+            nx, ny = nx / length, ny / length
+            inner = sample(levels, old[i, 0] - nx, old[i, 1] - ny)
+            outer = sample(levels, old[i, 0] + nx, old[i, 1] + ny)
+            if inner > outer + 8:
+                shift = min(max((inner + outer - 255) / (inner - outer), -2.0), 2.0)
+                outline[i, 0] += shift * nx
+                outline[i, 1] += shift * ny
+
+
+cdef inline double sample(const unsigned char[:, :] levels, double x, double y) noexcept nogil:
+    x = min(x, <double>(levels.shape[1] - 1)) if x > 0 else 0
+    y = min(y, <double>(levels.shape[0] - 1)) if y > 0 else 0
+    cdef Py_ssize_t left = <Py_ssize_t>x, top = <Py_ssize_t>y
+    cdef Py_ssize_t right = min(left + 1, levels.shape[1] - 1), bottom = min(top + 1, levels.shape[0] - 1)
+    cdef double upper = levels[top, left] + (x - left) * (levels[top, right] - levels[top, left])
+    cdef double lower = levels[bottom, left] + (x - left) * (levels[bottom, right] - levels[bottom, left])
+    return upper + (y - top) * (lower - upper)
+
+
 def inscribed_circles(const double[:, :] outline, Py_ssize_t most, double smallest):
     """Up to `most` circles inside the outline, (k, 3) as x, y and radius, largest first.
 
@@ -211,6 +240,29 @@ def cut(const double[:, ::1] outline, double nx, double ny, double offset, doubl
                 longest, start = distance, count + 1
             count += 3
     return np.concatenate((result[start:count], result[:start]))
+
+
+def reaches(const double[:, ::1] outline, double x, double y, double ax, double ay):
+    """How far the outline goes from (x, y): along the unit vector (ax, ay), to its left and to its right."""
+    cdef double ahead = 0, left = 0, right = 0, dx, dy
+    cdef Py_ssize_t i
+    for i in range(outline.shape[0]):
+        dx, dy = outline[i, 0] - x, outline[i, 1] - y
+        ahead = max(ahead, dx * ax + dy * ay)
+        left, right = max(left, dx * ay - dy * ax), max(right, dy * ax - dx * ay)
+    return ahead, left, right
+
+
+def length_outside(const double[:, ::1] outline, tuple bounds, double ax, double ay, double offset):
+    """The length of the edges outside `bounds` (left, top, right, bottom) at which `point @ (ax, ay) > offset`."""
+    cdef double left, top, right, bottom, x, y, total = 0
+    cdef Py_ssize_t i
+    left, top, right, bottom = bounds
+    for i in range(1, outline.shape[0]):
+        x, y = (outline[i, 0] + outline[i - 1, 0]) / 2, (outline[i, 1] + outline[i - 1, 1]) / 2
+        if x * ax + y * ay > offset and not (left < x < right and top < y < bottom):
+            total += 2 * sqrt((outline[i, 0] - x) ** 2 + (outline[i, 1] - y) ** 2)
+    return total
 
 
 def fill(const double[:, ::1] outline, Py_ssize_t rows, Py_ssize_t columns):

@@ -52,6 +52,11 @@ def search(outline: np.ndarray, count: int = 3) -> Palms:
     return correct(outline, palms.frames).best(count)
 
 
+def follow(outline: np.ndarray, centre: np.ndarray, up: np.ndarray) -> Palms:
+    """The one palm in an (n, 2) outline that is near a known one, whose `centre` and `up` are (2,) in pixels."""
+    return correct(outline, correct(outline, np.concatenate((centre, up)).view(complex)[None]).frames)
+
+
 def guesses(outline: np.ndarray) -> np.ndarray:
     """Where a search starts, (k, 2) complex: in the outline's widest places, facing six ways."""
     circles = _outline.inscribed_circles(outline[::2], _MOST_CIRCLES, _SMALLEST_CIRCLE)

@@ -6,8 +6,10 @@ import cv2
 import numpy as np
 
 from spore.hand import _outline
+from spore.hand.images import Box
+from spore.hand.skin import SkinModel
 
-LEAST_AREA = 80  # pixels: a smaller region has no shape to judge
+LEAST_AREA = 50  # pixels: a smaller region has no shape to judge
 
 # A region's outline has this many vertices along the side of a square of its area, at any resolution.
 _VERTICES_A_SIDE = 64
@@ -30,6 +32,26 @@ def outlines(mask: np.ndarray, most: int = 8, least_share: float = 0.0) -> list[
     least = max(LEAST_AREA, least_share * max(areas, default=0))
     largest = sorted((i for i, area in enumerate(areas) if area >= least), key=lambda i: -areas[i])[:most]
     return [_outline.smooth(contours[i], _spacing(contours[i], areas[i])) for i in largest]
+
+
+def outlines_in(image: np.ndarray, skin: SkinModel | None, box: Box | None, size: int, most: int = 8) -> list[np.ndarray]:
+    """The same for a box of a photo or a mask, or all of it, in the image's pixels.
+
+    A photo is segmented by `skin` at `size` pixels along the box's longer side, and outlined to a fraction of one.
+    """
+    if image.ndim == 2 or skin is None:
+        x, y, width, height = box or (0, 0, image.shape[1], image.shape[0])
+        return [outline + (x, y) for outline in outlines(image[y : y + height, x : x + width], most)]
+    skin_map = skin.segment(image, box, size)
+    found = outlines(skin_map.mask, most)
+    for outline in found:
+        _outline.snap(outline, skin_map.probability)
+    return [skin_map.to_image(outline) for outline in found]
+
+
+def depth(outline: np.ndarray, point: np.ndarray) -> float:
+    """How far inside an outline a point lies, in pixels; negative outside."""
+    return cv2.pointPolygonTest(coarse(outline).astype(np.float32), point.tolist(), measureDist=True)
 
 
 def coarse(outline: np.ndarray) -> np.ndarray:

@@ -9,11 +9,6 @@ import numpy as np
 
 from spore.hand import _outline
 from spore.hand.images import Box
-from spore.hand.palms import Palms
-
-# In palm radii: the flesh beyond a hand's outermost landmarks, and how far past that a region may go and still be hand.
-_FLESH = 0.5
-_LEEWAY = 1.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,30 +66,3 @@ class Silhouette:
         """The silhouette in `box`: (height, width) bool."""
         x, y, width, height = self.box
         return _outline.fill(self.outline - (x, y), height, width).view(bool)
-
-
-def cut_hand(region: np.ndarray, palms: Palms, image_shape: tuple[int, ...]) -> Silhouette | None:
-    """Cut the hand of the first of `palms` out of a region's (n, 2) outline. None if nothing is left of it."""
-    if not len(palms.frames):
-        return None
-    centre, up = palms.frames[0].tolist()
-    back, *reaches = palms.extents[0].tolist()
-    radius, axis = abs(up), up / abs(up)
-    wrist = centre - back * up
-    outline = region
-    # Whatever goes on far beyond the fingers' reach is something else that the hand touches.
-    local = (region.view(complex) - centre) / axis
-    farthest = local.real.max(), -local.imag.min(), local.imag.max()
-    for outwards, reach, found in zip((axis, -1j * axis, 1j * axis), reaches, farthest, strict=True):
-        if found > (reach + _FLESH + _LEEWAY) * radius:
-            outline = _cut(outline, centre + (reach + _FLESH) * radius * outwards, -outwards, centre)
-    outline = _cut(outline, wrist, axis, centre)
-    points = np.array([centre, wrist, axis]).view(np.float64).reshape(3, 2)
-    score = (1 + math.tanh(palms.logits[0] / 2)) / 2
-    if len(outline) < 12:
-        return None
-    return Silhouette(outline, region, points[0], radius, points[1], points[2], score, False)
-
-
-def _cut(outline: np.ndarray, through: complex, inwards: complex, centre: complex) -> np.ndarray:
-    return _outline.cut(outline, inwards.real, inwards.imag, (through / inwards).real, centre.real, centre.imag)

@@ -1,0 +1,70 @@
+"""MediaPipe Hands as a peer. It needs an interpreter of its own, so it answers lines of JSON on a pipe.
+
+Import `MediaPipe` to ask; this file, run as a script, is the side that answers.
+"""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+
+class MediaPipe:
+    """A MediaPipe process under the interpreter `python`. It inherits this process's cores."""
+
+    def __init__(self, python):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        self.process = subprocess.Popen([python, __file__], text=True, **pipes)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.process.communicate()
+
+    def photos(self, paths, complexity=1, hands=1):
+        """For each photo, the seconds taken and the (hands, 21, 2) landmarks in pixels."""
+        return self._ask(paths=[str(path) for path in paths], complexity=complexity, hands=hands)
+
+    def video(self, path, frames=None, complexity=1, hands=1):
+        """The same for each of the first `frames` frames of a video, while tracking."""
+        return self._ask(video=str(path), frames=frames, complexity=complexity, hands=hands)
+
+    def _ask(self, **request):
+        print(json.dumps(request), file=self.process.stdin, flush=True)
+        if not (line := self.process.stdout.readline()):
+            raise OSError(f"{self.process.args[0]} could not run MediaPipe: install mediapipe==0.10.21 there")
+        return [(seconds, np.reshape(landmarks, (-1, 21, 2))) for seconds, landmarks in json.loads(line)]
+
+
+def answer(complexity, hands, paths=None, video=None, frames=None):
+    from mediapipe.python.solutions.hands import Hands
+
+    images = (cv2.imread(path) for path in paths) if video is None else decode(Path(video), frames)
+    with Hands(static_image_mode=video is None, max_num_hands=hands, model_complexity=complexity) as model:
+        for image in images:
+            rgb = cv2.cvtColor(image, cv2.COLOR_BGR2RGB)  # not timed: a user could decode straight to RGB
+            start = time.perf_counter()
+            found = model.process(rgb).multi_hand_landmarks or []
+            seconds = time.perf_counter() - start
+            height, width = image.shape[:2]
+            yield seconds, [[(point.x * width, point.y * height) for point in hand.landmark] for hand in found]
+
+
+def decode(path, frames=None):
+    """Yield a video's first `frames` frames, or all."""
+    capture = cv2.VideoCapture(str(path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
+    for _ in range(frames or sys.maxsize):
+        decoded, image = capture.read()
+        if not decoded:
+            return
+        yield image
+
+
+if __name__ == "__main__":
+    for line in sys.stdin:
+        print(json.dumps(list(answer(**json.loads(line)))), flush=True)

@@ -1,0 +1,50 @@
+"""Cut a hand out of the region around its palm."""
+
+import math
+
+import numpy as np
+
+from spore.hand import _outline
+from spore.hand.palms import Palms
+from spore.hand.silhouette import Silhouette
+
+# In palm radii:
+_FLESH = 0.5  # beyond a hand's outermost landmarks
+_LEEWAY = 1.3  # how far a region may go past that and still be all hand
+_BORDER = 0.06  # how near to the image's edge an outline counts as on it
+_TOUCH = 1.0  # how long a stretch of the edge a whole hand may lie against
+
+_LEAST_VERTICES = 12
+
+
+def cut_hand(region: np.ndarray, palms: Palms, image_shape: tuple[int, ...]) -> Silhouette | None:
+    """The hand of the first of `palms` in a region's (n, 2) outline, or None if there is nothing around that palm."""
+    if not len(palms.frames):
+        return None
+    centre, up = palms.frames[0].tolist()
+    back, *reaches = palms.extents[0].tolist()
+    radius, axis = abs(up), up / abs(up)
+    wrist = centre - back * up
+
+    # Whatever goes on far beyond the fingers' reach is something else that the hand touches.
+    outline = region
+    farthest = _outline.reaches(region, centre.real, centre.imag, axis.real, axis.imag)
+    for outwards, reach, found in zip((axis, -1j * axis, 1j * axis), reaches, farthest, strict=True):
+        if found > (reach + _FLESH + _LEEWAY) * radius:
+            outline = cut(outline, centre + (reach + _FLESH) * radius * outwards, -outwards, centre)
+    outline = cut(outline, wrist, axis, centre)
+    if len(outline) < _LEAST_VERTICES:
+        return None
+
+    margin = max(_BORDER * radius, 1.0)
+    bounds = (margin - 0.5, margin - 0.5, image_shape[1] - 0.5 - margin, image_shape[0] - 0.5 - margin)
+    # The border may cross the heel of the hand as a sleeve would.
+    hidden = _outline.length_outside(outline, bounds, axis.real, axis.imag, (centre / axis).real - 0.4 * radius)
+    points = np.array([centre, wrist, axis]).view(np.float64).reshape(3, 2)
+    score = (1 + math.tanh(palms.logits[0] / 2)) / 2
+    return Silhouette(outline, region, points[0], radius, points[1], points[2], score, hidden > _TOUCH * radius)
+
+
+def cut(outline: np.ndarray, through: complex, inwards: complex, inside: complex) -> np.ndarray:
+    """The piece of an outline around `inside`, on one side of a line. `inwards` is the line's unit normal."""
+    return _outline.cut(outline, inwards.real, inwards.imag, (through / inwards).real, inside.real, inside.imag)
