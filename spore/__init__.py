@@ -1,1 +1,68 @@
-"""Random forests whose leaves hold distributions, and hand orientation, pose and joints on top of them."""
+"""Random forests whose leaves hold distributions, and hand orientation, pose and joints on top of them.
+
+Each name is imported on first use, so a program that only wants forests never loads OpenCV.
+"""
+
+from __future__ import annotations
+
+import importlib
+import os
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from spore import baselines, criteria, hand, metrics, plots
+    from spore._forest import SIMD
+    from spore.forest import DensityForest, ForestClassifier, ForestRegressor, Grid, NotFittedError, Posterior
+    from spore.forest.conversion import from_sklearn
+    from spore.hand import Hand, HandEstimator, draw, estimate, track
+    from spore.methods.comparison import compare
+    from spore.methods.specialized_maps import SpecializedMaps
+    from spore.methods.staging import StagedForest
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "spore._forest": ["SIMD"],
+    "spore.forest": ["DensityForest", "ForestClassifier", "ForestRegressor", "Grid", "NotFittedError", "Posterior"],
+    "spore.forest.conversion": ["from_sklearn"],
+    "spore.methods.staging": ["StagedForest"],
+    "spore.methods.specialized_maps": ["SpecializedMaps"],
+    "spore.methods.comparison": ["compare"],
+    "spore.baselines": [],
+    "spore.hand": ["Hand", "HandEstimator", "draw", "estimate", "track"],
+    "spore.hand.joints": [],
+}
+_MODULES = ["baselines", "criteria", "hand", "metrics", "plots"]
+
+__all__ = [
+    "SIMD", "DensityForest", "ForestClassifier", "ForestRegressor", "Grid", "Hand", "HandEstimator", "NotFittedError",
+    "Posterior", "SpecializedMaps", "StagedForest", "baselines", "compare", "criteria", "draw", "estimate",
+    "from_sklearn", "hand", "load", "metrics", "plots", "track",
+]  # fmt: skip
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a model that `save` wrote. The file is checked, and no code from it is run."""
+    from spore.forest import Stored, files
+
+    def find_kind(name: str) -> type[Stored] | None:
+        """Import the layers, lowest first, until one defines the class."""
+        for module in _HOMES:
+            if name not in Stored.kinds:
+                importlib.import_module(module)
+        return Stored.kinds.get(name)
+
+    return files.load(path, find_kind)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return importlib.import_module(f"spore.{name}")
+    for module, names in _HOMES.items():
+        if name in names:
+            return globals().setdefault(name, getattr(importlib.import_module(module), name))
+    raise AttributeError(f"module 'spore' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

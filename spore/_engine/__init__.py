@@ -1,0 +1,1 @@
+"""The parts of the engine. `kernels.pxi` lists them; each instruction set compiles that one source."""

@@ -1,0 +1,220 @@
+# Growing a tree, depth first: draw a criterion and some features, find the best split, and share out the rows.
+
+cdef enum:
+    WORK_BETWEEN_SIGNALS = 20_000_000  # values added to histograms
+
+
+cdef struct Open:
+    int32_t node
+    bint is_retry  # its first criterion found no split
+
+
+cdef extern from "Python.h":
+    int PyErr_CheckSignals() except -1
+
+
+@cython.final
+cdef class Grower:
+    cdef list memory
+    cdef const uint8_t *bins
+    cdef const float[:, ::1] edges
+    cdef Py_ssize_t n_rows, n_features, max_features, min_leaf, min_split, batch, n_open, work
+    cdef double p_first
+    cdef Candidates first, second  # one for each criterion; the same where there is only one
+    cdef Histograms histograms
+    cdef Projector projector
+    cdef Sapling sapling
+    cdef Open *open
+    cdef Search *searches
+    cdef Projection *projections  # N_DIRECTIONS for each search
+    cdef double *packed
+    cdef int32_t *spare  # a row's worth, for class codes and then for the partition
+    cdef int32_t *code_of_class
+    cdef int32_t *features  # in order, between nodes
+    cdef int32_t *swaps
+
+    def __init__(
+        self, cnp.ndarray bins, const float[:, ::1] edges, list objectives, *, double p_first, Py_ssize_t max_features,
+        Py_ssize_t min_samples_leaf, Py_ssize_t min_samples_split, scores, oblique_features, oblique_ridge,
+    ):
+        cdef Objective first = objectives[0], second = objectives[len(objectives) - 1]
+        cdef Py_ssize_t n_statistics = max(first.n_statistics, second.n_statistics), i
+        cdef Py_ssize_t width = packed_width(n_statistics), missing_bin = edges.shape[1]
+        self.memory, self.bins, self.edges = [bins], <uint8_t *>cnp.PyArray_DATA(bins), edges
+        self.n_features, self.n_rows = cnp.PyArray_DIM(bins, 0), cnp.PyArray_DIM(bins, 1)
+        self.p_first, self.max_features = p_first, min(max_features, self.n_features)
+        self.min_leaf, self.min_split = min_samples_leaf, max(min_samples_split, 2 * min_samples_leaf)
+        self.first = Candidates(first, missing_bin + 1)
+        self.second = self.first if second is first else Candidates(second, missing_bin + 1)
+        self.histograms = Histograms(missing_bin, width, min_samples_leaf)
+        if scores is not None:
+            self.projector = Projector(scores, oblique_features, oblique_ridge, n_statistics, missing_bin > 255)
+
+        # Small nodes share a call into Python.
+        self.batch = 1 if first.native_gain and second.native_gain else 256
+        self.searches = <Search *>reserve(self.memory, self.batch * sizeof(Search))
+        cdef double *totals = <double *>reserve(self.memory, self.batch * width * sizeof(double))
+        for i in range(self.batch):
+            self.searches[i].totals = totals + i * width
+        self.projections = <Projection *>reserve(self.memory, self.batch * N_DIRECTIONS * sizeof(Projection))
+        self.open = <Open *>reserve(self.memory, self.n_rows * sizeof(Open))
+        self.packed = <double *>reserve(self.memory, self.n_rows * max(first.row_size(), second.row_size()) * 8)
+        self.spare = <int32_t *>reserve(self.memory, self.n_rows * sizeof(int32_t))
+        self.code_of_class = <int32_t *>reserve(self.memory, n_statistics * sizeof(int32_t))
+        self.features = <int32_t *>reserve(self.memory, self.n_features * sizeof(int32_t))
+        self.swaps = <int32_t *>reserve(self.memory, self.n_features * sizeof(int32_t))
+        for i in range(self.n_features):
+            self.features[i] = i
+
+    def grow(self, Sapling sapling, int32_t max_depth):
+        cdef Py_ssize_t i, n_searches
+        self.sapling, self.n_open = sapling, 0
+        with nogil:
+            if self.projector is not None:
+                self.projector.begin(sapling.subset, sapling.rows)
+            for i in range(sapling.n_nodes):
+                self.consider(i, max_depth)
+            while self.n_open:
+                n_searches = min(self.batch, self.n_open)
+                for i in range(n_searches):
+                    self.n_open -= 1
+                    self.search(self.open[self.n_open], i)
+                self.first.judge()
+                self.second.judge()
+                for i in range(n_searches):
+                    self.conclude(i, max_depth)
+                if self.work > WORK_BETWEEN_SIGNALS:
+                    self.work = 0
+                    with gil:
+                        PyErr_CheckSignals()
+
+    cdef inline void consider(self, int32_t index, int32_t max_depth) noexcept nogil:
+        cdef Node *node = self.sapling.nodes + index
+        if node.left == 0 and node.depth < max_depth and node.stop - node.start >= self.min_split:
+            self.open[self.n_open] = Open(index, False)
+            self.n_open += 1
+
+    cdef int search(self, Open task, Py_ssize_t place) except -1 nogil:
+        cdef Search *search = self.searches + place
+        cdef uint64_t seed = self.sapling.nodes[task.node].seed
+        search.node, search.column = task.node, -1
+        search.is_last_try = task.is_retry or not 0 < self.p_first < 1
+        if (random_fraction(&seed) < self.p_first) != task.is_retry:
+            return self.list_candidates(search, seed, self.first)
+        return self.list_candidates(search, seed, self.second)
+
+    cdef int list_candidates(self, Search *search, uint64_t seed, Candidates candidates) except -1 nogil:
+        cdef Node *node = self.sapling.nodes + search.node
+        cdef Pack pack
+        pack.rows, pack.n_rows = &self.sapling.rows[node.start], node.stop - node.start
+        pack.values, pack.totals = self.packed, search.totals
+        if candidates.objective.is_pure(pack.rows, pack.n_rows):
+            return 0
+        candidates.objective.pack(&pack, &self.sapling.weights[0], self.spare, self.code_of_class)
+        if pack.n_statistics != candidates.n_statistics:
+            candidates.judge()
+            candidates.n_statistics = pack.n_statistics
+        # A built-in criterion splits any impure node, as it must to learn XOR. A user's must see a gain.
+        search.gain = -INFINITY if candidates.objective.is_built_in else 0
+
+        # Draw more features, one at a time, while none of those drawn varies.
+        cdef Py_ssize_t i, n_drawn = 0, n_wanted = self.max_features
+        cdef bint varies = False
+        while not varies and n_drawn < self.n_features:
+            for i in range(n_drawn, n_wanted):
+                self.swaps[i] = draw_into_place(self.features, i, self.n_features, &seed)
+            varies = self.scan(&pack, self.features + n_drawn, n_wanted - n_drawn, search, candidates)
+            n_drawn, n_wanted = n_wanted, n_wanted + 1
+        for i in range(n_drawn - 1, -1, -1):
+            self.features[i], self.features[self.swaps[i]] = self.features[self.swaps[i]], self.features[i]
+
+        cdef int32_t projected[N_DIRECTIONS]
+        if self.projector is not None:
+            self.projector.fit(&pack, candidates.objective.n_responses, &seed, self.projections_of(search))
+            for i in range(N_DIRECTIONS):
+                projected[i] = self.n_features + i
+            self.scan(&pack, projected, N_DIRECTIONS if self.projector.n_responses > 1 else 1, search, candidates)
+        return 0
+
+    cdef inline Projection *projections_of(self, const Search *search) noexcept nogil:
+        return self.projections + (search - self.searches) * N_DIRECTIONS
+
+    cdef inline const uint8_t *column(self, Py_ssize_t index) noexcept nogil:
+        if index >= self.n_features:
+            return self.projector.columns[index - self.n_features]
+        return self.bins + (index * self.n_rows << self.histograms.wide_bins)
+
+    cdef int scan(
+        self, const Pack *pack, const int32_t *indices, Py_ssize_t count, Search *search, Candidates candidates
+    ) except -1 nogil:
+        """List the splits of some columns. Returns whether any of them varies."""
+        cdef const uint8_t *columns[GROUP]
+        cdef Py_ssize_t i, n_filled, done = 0
+        cdef bint varies = False
+        self.work += count * (pack.n_rows + 64) * pack.width // 4
+        while done < count:
+            for i in range(min(GROUP, count - done)):
+                columns[i] = self.column(indices[done + i])
+            n_filled = self.histograms.fill(pack, columns, count - done)
+            for i in range(n_filled):
+                varies |= self.histograms.drain(i, pack, search, indices[done + i], candidates)
+                if candidates.count >= candidates.batch:
+                    candidates.judge()
+            done += n_filled
+        return varies
+
+    cdef int conclude(self, Py_ssize_t place, int32_t max_depth) except -1 nogil:
+        cdef Search *search = self.searches + place
+        if search.column < 0:
+            if not search.is_last_try:
+                self.open[self.n_open] = Open(search.node, True)
+                self.n_open += 1
+            return 0
+        cdef Node *node = self.sapling.nodes + search.node
+        cdef int32_t middle = node.start + (
+            self.partition(node, search, True) if self.histograms.wide_bins else self.partition(node, search, False)
+        )
+        self.record(node, search, node.stop - middle > middle - node.start)
+        node.left = self.sapling.n_nodes
+        cdef Node parent = node[0]  # adding nodes may move them all
+        cdef uint64_t seed = ~parent.seed
+        self.sapling.add_node(parent.start, middle, parent.depth + 1, next_random(&seed))
+        self.sapling.add_node(middle, parent.stop, parent.depth + 1, next_random(&seed))
+        self.consider(parent.left + 1, max_depth)
+        self.consider(parent.left, max_depth)
+        return 0
+
+    cdef inline int32_t partition(self, const Node *node, const Search *search, bint wide_bins) noexcept nogil:
+        """Move the left child's rows to the front, keeping both sides in order. Returns their number."""
+        cdef const uint8_t *column = self.column(search.column)
+        cdef int32_t *rows = &self.sapling.rows[node.start]
+        cdef int32_t *spare = self.spare
+        cdef Py_ssize_t i, bin, n_left = 0, n_rows = node.stop - node.start, cut = search.cut
+        cdef Py_ssize_t also_left = self.histograms.missing_bin if search.missing == MISSING_LEFT else -1
+        cdef int32_t row
+        for i in range(n_rows):
+            row = rows[i]
+            bin = bin_of(column, row, wide_bins)
+            rows[n_left] = spare[i - n_left] = row
+            n_left += (bin <= cut) | (bin == also_left)
+        memcpy(rows + n_left, spare, (n_rows - n_left) * sizeof(int32_t))
+        return n_left
+
+    cdef int record(self, Node *node, const Search *search, bint right_is_larger) except -1 nogil:
+        cdef double importance = max(search.gain, 0) * search.totals[1], size = 0
+        node.missing_right = right_is_larger if search.missing == NONE_MISSING else search.missing == MISSING_RIGHT
+        if search.column < self.n_features:
+            node.feature, node.threshold = search.column, self.edges[search.column, search.cut]
+            self.sapling.importances[node.feature] += importance
+            return 0
+        cdef Projection *projection = self.projections_of(search) + (search.column - self.n_features)
+        cdef int j
+        node.feature = ~self.sapling.add_direction(&projection.direction)
+        node.threshold = projection.low + ((search.cut + 1) << projection.shift) - 1
+        for j in range(SUBSET):
+            size += fabs(projection.direction.weights[j])
+        for j in range(self.projector.n_available):
+            self.sapling.importances[self.sapling.subset[j]] += (
+                importance * fabs(projection.direction.weights[j]) / size
+            )
+        return 0

@@ -1,0 +1,151 @@
+# Adding up a node's rows by bin, and turning the sums into candidate splits.
+
+cdef enum:
+    GROUP = 4  # columns that one pass over the rows serves
+    SMALL_NODE = 512  # below this many rows, it pays to flag the bins that they fall in
+
+
+cdef inline Py_ssize_t bin_of(const uint8_t *column, Py_ssize_t row, bint wide_bins) noexcept nogil:
+    return (<const uint16_t *>column)[row] if wide_bins else column[row]
+
+
+@cython.final
+cdef class Histograms:
+    cdef list memory
+    cdef double *sums  # (GROUP, n_bins, width); all zero between uses
+    cdef uint8_t *flags  # (GROUP, n_bins): 255 where a bin is occupied; likewise
+    cdef uint16_t *occupied
+    cdef double *running
+    cdef Py_ssize_t n_bins, missing_bin, min_leaf
+    cdef bint wide_bins
+
+    def __init__(self, Py_ssize_t missing_bin, Py_ssize_t width, Py_ssize_t min_leaf):
+        self.memory, self.missing_bin, self.min_leaf = [], missing_bin, min_leaf
+        self.n_bins, self.wide_bins = round_up(missing_bin + 1, 32), missing_bin > 255
+        self.sums = <double *>reserve(self.memory, GROUP * self.n_bins * width * sizeof(double))
+        self.flags = <uint8_t *>reserve(self.memory, GROUP * self.n_bins)
+        self.occupied = <uint16_t *>reserve(self.memory, self.n_bins * sizeof(uint16_t))
+        self.running = <double *>reserve(self.memory, width * sizeof(double))
+
+    cdef Py_ssize_t fill(self, const Pack *pack, const uint8_t **columns, Py_ssize_t n_columns) noexcept nogil:
+        """Add up the first few of `columns`. Returns how many."""
+        if self.wide_bins:
+            self.add_rows(pack, columns, 1, pack.width, pack.codes != NULL, True, True)
+            return 1
+        if pack.codes:
+            return self.fill_group(pack, columns, min(n_columns, 2), pack.width, True)
+        if pack.width == 4:
+            return self.fill_group(pack, columns, n_columns, 4, False)
+        if pack.width == 8:
+            return self.fill_group(pack, columns, min(n_columns, 2), 8, False)
+        return self.fill_group(pack, columns, 1, pack.width, False)
+
+    cdef inline Py_ssize_t fill_group(
+        self, const Pack *pack, const uint8_t **columns, Py_ssize_t n_columns, Py_ssize_t width, bint has_codes
+    ) noexcept nogil:
+        if n_columns >= GROUP:
+            return self.fill_bytes(pack, columns, GROUP, width, has_codes)
+        if n_columns >= 2:
+            return self.fill_bytes(pack, columns, 2, width, has_codes)
+        return self.fill_bytes(pack, columns, 1, width, has_codes)
+
+    cdef inline Py_ssize_t fill_bytes(
+        self, const Pack *pack, const uint8_t **columns, Py_ssize_t n_columns, Py_ssize_t width, bint has_codes
+    ) noexcept nogil:
+        cdef Py_ssize_t i
+        cdef uint8_t *flags = self.flags
+        cdef const double *sums = self.sums
+        if pack.n_rows < SMALL_NODE:
+            self.add_rows(pack, columns, n_columns, width, has_codes, True, False)
+        else:
+            self.add_rows(pack, columns, n_columns, width, has_codes, False, False)
+            for i in range(n_columns * 256):
+                flags[i] = 255 * (sums[i * width] != 0)
+        return n_columns
+
+    cdef inline void add_rows(
+        self, const Pack *pack, const uint8_t **columns, Py_ssize_t n_columns, Py_ssize_t width, bint has_codes,
+        bint set_flags, bint wide_bins,
+    ) noexcept nogil:
+        cdef const uint8_t *column[GROUP]
+        cdef Py_ssize_t bins[GROUP]
+        cdef const int32_t *rows = pack.rows
+        cdef const int32_t *codes = pack.codes
+        cdef const double *values = pack.values
+        cdef double *sums = self.sums
+        cdef uint8_t *flags = self.flags
+        cdef double *cell
+        cdef Py_ssize_t i, c
+        for c in range(n_columns):
+            column[c] = columns[c]
+        for i in range(pack.n_rows):
+            for c in range(n_columns):
+                bins[c] = c * 256 + bin_of(column[c], rows[i], wide_bins)
+            for c in range(n_columns):
+                cell = sums + bins[c] * width
+                if has_codes:
+                    (<double2 *>cell)[0] = (<double2 *>cell)[0] + (<double2 *>values)[i]
+                    cell[2 + codes[i]] += values[2 * i + 1]
+                else:
+                    add_doubles(cell, values + i * width, width)
+                if set_flags:
+                    flags[bins[c]] = 255
+
+    cdef bint drain(
+        self, Py_ssize_t place, const Pack *pack, Search *search, int32_t column, Candidates candidates
+    ) noexcept nogil:
+        """List the splits of one filled histogram, and clear it. Returns whether the column varies in the node."""
+        cdef double *sums = self.sums + place * self.n_bins * pack.width
+        cdef uint8_t *flags = self.flags + place * self.n_bins
+        cdef Py_ssize_t i, count, n_occupied = 0
+        for i in range(self.n_bins // 32):
+            n_occupied += list_flags(flags + 32 * i, 32 * i, self.occupied + n_occupied)
+        memset(flags, 0, self.n_bins)
+
+        cdef double *last = sums + self.occupied[n_occupied - 1] * pack.width
+        cdef bint has_missing = self.occupied[n_occupied - 1] == self.missing_bin
+        if has_missing:
+            memcpy(self.running, last, pack.width * sizeof(double))
+            count = self.scan(sums, n_occupied - 2, pack, candidates, self.running, pack.n_statistics, False)
+            candidates.end_run(search, column, MISSING_LEFT, count)
+
+        cdef double running[8]
+        memset(running, 0, sizeof(running))
+        if pack.n_statistics == 1:
+            count = self.scan(sums, n_occupied - 1, pack, candidates, running, 1, True)
+        elif pack.n_statistics == 2:
+            count = self.scan(sums, n_occupied - 1, pack, candidates, running, 2, True)
+        elif pack.n_statistics == 5:  # Gaussian entropy of two targets
+            count = self.scan(sums, n_occupied - 1, pack, candidates, running, 5, True)
+        else:
+            memset(self.running, 0, pack.width * sizeof(double))
+            count = self.scan(sums, n_occupied - 1, pack, candidates, self.running, pack.n_statistics, True)
+        if has_missing and self.min_leaf <= last[0] <= pack.n_rows - self.min_leaf:
+            candidates.cuts[count - 1] = self.missing_bin - 1  # the missing against every value, also unseen ones
+        candidates.end_run(search, column, MISSING_RIGHT if has_missing else NONE_MISSING, count)
+        clear_doubles(last, pack.width)
+        return n_occupied > 1
+
+    cdef inline Py_ssize_t scan(
+        self, double *sums, Py_ssize_t n_cuts, const Pack *pack, Candidates candidates, double *running,
+        Py_ssize_t n_statistics, bint clear,
+    ) noexcept nogil:
+        """Append the running sums after each occupied bin, where both sides keep enough rows. Returns the new count."""
+        cdef Py_ssize_t i, s, count = candidates.count, stride = candidates.stride, width = packed_width(n_statistics)
+        cdef Py_ssize_t n_left = <Py_ssize_t>running[0] - self.min_leaf
+        cdef size_t spare = pack.n_rows - 2 * self.min_leaf
+        cdef const uint16_t *occupied = self.occupied
+        cdef double *left = candidates.left
+        cdef int32_t *cuts = candidates.cuts
+        cdef double *cell
+        for i in range(n_cuts):
+            cell = sums + occupied[i] * width
+            n_left += <Py_ssize_t>cell[0]
+            for s in range(1 + n_statistics):
+                running[1 + s] += cell[1 + s]
+                left[s * stride + count] = running[1 + s]
+            cuts[count] = (occupied[i] + occupied[i + 1] - 1) >> 1  # halfway across the empty bins
+            count += <size_t>n_left <= spare
+            if clear:
+                clear_doubles(cell, width)
+        return count

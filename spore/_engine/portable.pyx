@@ -1,0 +1,3 @@
+"""The kernels, compiled for any processor."""
+
+include "kernels.pxi"

@@ -1,0 +1,45 @@
+"""Cython's view of vectors.h. A vector is declared as its element, so that arithmetic on it reads as usual."""
+
+from libc.stdint cimport int8_t, int32_t, uint8_t, uint16_t, uint32_t, uint64_t
+
+
+cdef extern from "vectors.h" nogil:
+    enum:
+        LANES
+        FLOAT_LANES
+        DOUBLE_LANES
+        CHUNK_BITS
+
+    ctypedef int chars
+    ctypedef int few_chars
+    ctypedef int ints
+    ctypedef float floats
+    ctypedef double doubles
+    ctypedef double double2
+    ctypedef double double4
+    ctypedef uint64_t mask
+
+    void prefetch(const void *address)
+    int lowest_bit "__builtin_ctz"(uint32_t bits)
+
+    chars all_chars(int8_t value)
+    ints all_ints(int32_t value)
+    floats all_floats(float value)
+    doubles all_doubles(double value)
+    few_chars narrow(ints a)
+
+    mask greater(chars a, chars b)
+    mask equal(chars a, chars b)
+    mask has_bit(chars a, int bit)
+    chars choose(mask where, chars yes, chars no)
+    chars look_up(const int8_t *table, chars index)
+
+    floats look_up_floats(const float *table, ints index, int size)  # size: a power of two up to 128
+    ints count_greater(ints count, floats a, floats b)  # count + (a > b)
+    floats interleave(floats a, floats b, int half)
+
+    doubles larger(doubles a, doubles b)  # b where either is NaN
+    uint32_t equal_doubles(doubles a, doubles b)  # a bit a lane
+    doubles split_exponent(doubles a, doubles *exponent)
+
+    int list_flags(const uint8_t *flags, int first, uint16_t *out)  # first + the places of 255 among 32 flags

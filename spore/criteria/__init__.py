@@ -1,0 +1,34 @@
+"""Split criteria: the built-in ones, and the base class for your own."""
+
+from spore.criteria.base import Criterion, Side, Targets
+from spore.criteria.built_in import (
+    Circular,
+    Entropy,
+    GaussianEntropy,
+    Gini,
+    Mixed,
+    Poisson,
+    Unavailable,
+    Variance,
+    as_criterion,
+)
+from spore.criteria.checking import check_criterion
+from spore.criteria.objectives import NATIVE_GAIN, NUMBA_SIGNATURE
+
+__all__ = [
+    "NATIVE_GAIN",
+    "NUMBA_SIGNATURE",
+    "Circular",
+    "Criterion",
+    "Entropy",
+    "GaussianEntropy",
+    "Gini",
+    "Mixed",
+    "Poisson",
+    "Side",
+    "Targets",
+    "Unavailable",
+    "Variance",
+    "as_criterion",
+    "check_criterion",
+]

@@ -1,0 +1,175 @@
+"""The criteria that come with spore. Each is some statistics and one of the engine's native gains."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from spore import _forest
+from spore.criteria.base import Criterion, Targets
+from spore.stored import Stored, require
+
+
+def _standardize(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The targets less their medians, and each one's typical size then, which outliers do not sway."""
+    centred = y - np.median(y, axis=0)
+    sizes = np.abs(centred)
+    typical = np.array([np.median(column[column > 0]) if column.any() else 0 for column in sizes.T])
+    return centred, np.maximum(1.5 * typical, 1e-30 * sizes.max(0))
+
+
+@dataclass(frozen=True)
+class Variance(Criterion, Stored):
+    """The fall in squared error, summed over the targets."""
+
+    native_gain = _forest.GAINS["variance"]
+
+    def statistics(self, targets: Targets) -> np.ndarray:
+        centred, scales = _standardize(targets.y)
+        return centred / (scales.max() or 1)
+
+
+@dataclass(frozen=True)
+class GaussianEntropy(Criterion, Stored):
+    """The fall in half the log determinant of the covariance of up to 16 targets. It also sees changes of spread."""
+
+    native_gain = _forest.GAINS["gaussian"]
+
+    def statistics(self, targets: Targets) -> np.ndarray:
+        require(targets.y.shape[1] <= 16, "Gaussian entropy takes at most 16 targets: use criterion='variance'")
+        centred, scales = _standardize(targets.y)
+        # Far outliers are drawn in, since their squares would drown the other rows' in rounding.
+        y = np.clip(centred / np.where(scales, scales, 1), -1e5, 1e5)
+        first, second = np.tril_indices(y.shape[1])
+        return np.hstack([y, y[:, first] * y[:, second]])
+
+
+@dataclass(frozen=True)
+class Poisson(Criterion, Stored):
+    """The fall in half the Poisson deviance, for counts and other targets that are not negative."""
+
+    native_gain = _forest.GAINS["entropy"]
+
+    def statistics(self, targets: Targets) -> np.ndarray:
+        require((targets.y >= 0).all(), "the Poisson criterion needs targets that are not negative")
+        return targets.y / (targets.y.mean() or 1)
+
+
+@dataclass(frozen=True)
+class Circular(Criterion, Stored):
+    """The fall in variance of angles, as points on a circle. Leaves and densities wrap round too.
+
+    Parameters
+    ----------
+    period : float, or one for each target
+        A full turn in the targets' units. 0 or None marks a target that is not circular.
+    """
+
+    period: Any = 360.0
+    native_gain = _forest.GAINS["variance"]
+
+    def periods(self, targets: Targets) -> np.ndarray:
+        periods = np.nan_to_num(np.array(self.period, float, ndmin=1))
+        n_targets = targets.y.shape[1]
+        require(len(periods) in (1, n_targets) and periods.min() >= 0, f"period needs 1 or {n_targets} positive values")
+        return np.resize(periods, n_targets)
+
+    def statistics(self, targets: Targets) -> np.ndarray:
+        periods = self.periods(targets)
+        radii = periods[periods > 0] / (2 * np.pi)
+        angles = targets.y[:, periods > 0] / radii
+        points = np.hstack([targets.y[:, periods == 0], radii * np.cos(angles), radii * np.sin(angles)])
+        return Variance().statistics(Targets(points))
+
+
+class OnClasses(Criterion):
+    """A criterion on the shares of the classes. The engine reads the labels, without writing out these rows."""
+
+    def labels(self, targets: Targets) -> np.ndarray:
+        require(targets.labels is not None, f"{type(self).__name__} needs labels")
+        return targets.labels
+
+    def statistics(self, targets: Targets) -> np.ndarray:
+        labels = self.labels(targets)
+        return np.eye(labels.max() + 1)[labels]
+
+
+@dataclass(frozen=True)
+class Entropy(OnClasses, Stored):
+    """The fall in the Shannon entropy of the labels."""
+
+    native_gain = _forest.GAINS["entropy"]
+
+
+@dataclass(frozen=True)
+class Gini(OnClasses, Stored):
+    """The fall in the Gini impurity of the labels, which is the variance of their one-hot rows."""
+
+    native_gain = _forest.GAINS["variance"]
+
+
+@dataclass(frozen=True)
+class Mixed(Criterion, Stored):
+    """Draws one of two criteria at each node, and tries the other if that one finds no split.
+
+    Parameters
+    ----------
+    regression, classification : Criterion or its name
+    p_regression : float
+        The probability of the first.
+    """
+
+    regression: Any = "gaussian"
+    classification: Any = "entropy"
+    p_regression: float = 0.9
+
+    def __post_init__(self) -> None:
+        require(0 <= self.p_regression <= 1, f"p_regression must be from 0 to 1, not {self.p_regression!r}")
+        require(not any(isinstance(part, Mixed) for part in self.parts), "Mixed cannot hold another Mixed")
+
+    @property
+    def parts(self) -> tuple[Criterion, Criterion]:
+        return as_criterion(self.regression), as_criterion(self.classification)
+
+    def usable_parts(self, targets: Targets) -> list[Criterion]:
+        """Without labels, a criterion on classes has nothing to say."""
+        first, second = self.parts
+        return [first] if targets.labels is None and isinstance(second, OnClasses) else [first, second]
+
+    def periods(self, targets: Targets) -> np.ndarray:
+        return np.maximum(*(part.periods(targets) for part in self.parts))
+
+
+@dataclass(frozen=True)
+class Unavailable(Criterion, Stored):
+    """Stands for a user's criterion in a loaded model, which predicts without it."""
+
+    name: str
+
+    def statistics(self, targets: Targets) -> np.ndarray:
+        raise ValueError(f"a model file holds no code: to fit again, set criterion to your {self.name}")
+
+
+_BY_NAME = {
+    "variance": Variance,
+    "squared_error": Variance,
+    "gaussian": GaussianEntropy,
+    "poisson": Poisson,
+    "circular": Circular,
+    "entropy": Entropy,
+    "log_loss": Entropy,
+    "gini": Gini,
+}
+
+
+def as_criterion(criterion: Any) -> Criterion:
+    """The criterion itself, or the built-in one of that name."""
+    if isinstance(criterion, str) and criterion in _BY_NAME:
+        return _BY_NAME[criterion]()
+    require(
+        isinstance(criterion, Criterion),
+        f"criterion must be an instance of spore.criteria.Criterion or one of {', '.join(_BY_NAME)}, not {criterion!r}",
+    )
+    return criterion

@@ -1,0 +1,77 @@
+"""Finding the usual mistakes in a user's criterion."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from spore.criteria.base import Criterion, Targets
+from spore.criteria.built_in import Mixed, as_criterion
+from spore.criteria.objectives import NATIVE_GAIN, Gain, checked_statistics
+from spore.stored import require
+
+
+def check_criterion(criterion: Criterion, y: Any = None, labels: Any = None, extras: Any = None) -> None:
+    """Try a criterion on sample splits, and raise a ValueError that says what is wrong with it.
+
+    It looks for wrong shapes, NaN, gains that depend on the other candidates, a reward for a split that changes
+    nothing, and a gain that is never positive.
+
+    Parameters
+    ----------
+    y, labels, extras : optional
+        A sample of the data that the criterion is meant for, as for `fit`. By default, small counts and three classes.
+    """
+    rng = np.random.default_rng(0)
+    n_rows = next((len(given) for given in (y, labels) if given is not None), 200)
+    if y is None and labels is None and extras is not None:
+        n_rows = len(next(iter(extras.values())) if isinstance(extras, dict) else extras)
+    y = rng.poisson(2, n_rows) if y is None else y
+    labels = rng.integers(3, size=n_rows) if labels is None else np.unique(labels, return_inverse=True)[1]
+    targets = Targets(np.asarray(y, float).reshape(n_rows, -1), labels.astype(np.int32), extras)
+    criterion = as_criterion(criterion)
+    for part in criterion.parts if isinstance(criterion, Mixed) else [criterion]:
+        _check_gain(part, checked_statistics(part, targets), rng)
+
+
+def _check_gain(criterion: Criterion, statistics: np.ndarray, rng: np.random.Generator) -> None:
+    name = type(criterion).__name__
+    rows = np.column_stack([np.ones(len(statistics)), statistics])
+    orders = [rng.permutation(len(rows)), *(np.argsort(column, kind="stable") for column in statistics.T[:8])]
+    left = np.vstack([np.cumsum(rows[order], 0)[:-1] for order in orders]).T
+    total = rows.sum(0)[:, None]
+    gains = _gains(criterion, left, total - left)
+    require(
+        not (np.isnan(gains) | np.isposinf(gains)).any(),
+        f"{name} gives NaN or infinity for some splits, as a side with one row, one class or only zeros can cause: "
+        "guard its logarithms and divisions",
+    )
+    require(gains.max() > 0, f"{name} gives no split a positive gain: is its sign the wrong way round?")
+    tolerance = 1e-6 * gains.max()
+    half = len(gains) // 2
+    require(
+        np.allclose(_gains(criterion, left[:, half:], total - left[:, half:]), gains[half:], atol=tolerance),
+        f"{name}'s gain for a candidate depends on the others, or on an earlier call: reduce along axis 1 only",
+    )
+    shares = np.array([0.1, 0.5, 0.8])
+    require(
+        _gains(criterion, total * shares, total * (1 - shares)).max() <= tolerance,
+        f"{name} rewards a useless split, whose sides have the same means as their parent: that must gain at most 0",
+    )
+
+
+def _gains(criterion: Criterion, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """The gains of candidates with one parent, through the door that the engine would use."""
+    gain, (width, count) = Gain(criterion).resolve(), left.shape
+    if callable(gain):
+        with np.errstate(all="ignore"):
+            return gain(left, right, np.array([count]))
+    padding = ((0, 0), (0, 16))
+    left, right = (np.ascontiguousarray(np.pad(side, padding, "edge")) for side in (left, right))
+    gains, ok = np.full(count + 16, np.nan), np.zeros(1, np.int32)
+    NATIVE_GAIN(gain)(
+        count, width - 1, count + 16, *(np.ctypeslib.as_ctypes(a.ravel()) for a in (left, right, gains, ok))
+    )
+    require(ok[0], f"{type(criterion).__name__}'s native gain failed: it returned without setting ok[0] to 1")
+    return gains[:count]

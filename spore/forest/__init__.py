@@ -1,0 +1,25 @@
+"""Forests: the estimators, their trees, grids and posteriors, and model files."""
+
+from spore.forest.base import Forest
+from spore.forest.classifier import ForestClassifier
+from spore.forest.density import DensityForest
+from spore.forest.estimator import Estimator, NotFittedError, clone
+from spore.forest.grid import Grid
+from spore.forest.posterior import Posterior
+from spore.forest.regressor import ForestRegressor
+from spore.stored import Stored
+from spore.forest.trees import Trees
+
+__all__ = [
+    "DensityForest",
+    "Estimator",
+    "Forest",
+    "ForestClassifier",
+    "ForestRegressor",
+    "Grid",
+    "NotFittedError",
+    "Posterior",
+    "Stored",
+    "Trees",
+    "clone",
+]

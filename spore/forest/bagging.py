@@ -1,0 +1,57 @@
+"""Which rows each tree sees."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from spore import _forest
+
+
+def draw_seeds(random_state: Any, count: int) -> list[int]:
+    """One seed for each tree, from None, a whole number, or a NumPy generator."""
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        random_state = int.from_bytes(random_state.bytes(8), "little")
+    if not (random_state is None or (isinstance(random_state, int | np.integer) and random_state >= 0)):
+        raise ValueError(f"random_state must be None, a whole number from 0 or a NumPy generator, not {random_state!r}")
+    return np.random.SeedSequence(random_state).generate_state(count, np.uint64).tolist()
+
+
+def bag_weights(
+    seed: int, weights: np.ndarray, units: np.ndarray | None, n_units: int, n_draws: int | None
+) -> np.ndarray:
+    """The rows' weights in one tree: times the number of draws of their unit, a group or else the row itself."""
+    if n_draws is None:
+        return weights
+    counts = _forest.draw_bag(seed, n_units, n_draws)
+    return weights * (counts if units is None else counts[units])
+
+
+@dataclass(frozen=True)
+class Bags:
+    """A record of the bootstrap, for out-of-bag predictions.
+
+    Attributes
+    ----------
+    units : (training rows,) int32
+        Each row's unit, or -1 if no row of that unit has any weight.
+    seen : (units + 1, bytes) uint8
+        A bit for each tree that drew the unit. The last row is empty.
+    """
+
+    units: np.ndarray
+    seen: np.ndarray
+
+    @classmethod
+    def record(cls, units: np.ndarray, seeds: list[int], n_draws: int) -> Bags:
+        n_units = int(units.max()) + 1
+        seen = np.zeros((-(-len(seeds) // 8), n_units + 1), np.uint8)
+        for tree, seed in enumerate(seeds):
+            seen[tree // 8, :-1] |= (_forest.draw_bag(seed, n_units, n_draws) > 0).view(np.uint8) << (7 - tree % 8)
+        return cls(units, seen.T)
+
+    def exclude(self, leaves: np.ndarray, rows: Any) -> np.ndarray:
+        """The training `rows`' leaves, (rows, trees), with -1 for each tree that saw the row or its group."""
+        return leaves | -np.unpackbits(self.seen[self.units[rows]], axis=1, count=leaves.shape[1]).view(np.int8)

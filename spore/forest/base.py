@@ -1,0 +1,148 @@
+"""What all forests share: their parameters, and the trees apart from what the leaves hold."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from spore.criteria import Criterion
+from spore.forest.bagging import Bags
+from spore.forest.checks import check_new_features
+from spore.forest.estimator import Estimator
+from spore.stored import require
+from spore.forest.threads import map_rows
+from spore.forest.trees import Trees
+
+
+@dataclass(eq=False, repr=False)
+class Forest(Estimator):
+    """The base of `ForestRegressor`, `ForestClassifier` and `DensityForest`.
+
+    Parameters
+    ----------
+    n_estimators : int
+        The number of trees.
+    criterion : str or spore.criteria.Criterion
+        What a split is worth: "variance", "gaussian", "poisson", "entropy", "gini", or an object.
+    max_depth : int or None
+    min_samples_split, min_samples_leaf : int, or float for a share of the rows
+        The fewest distinct rows in a node that is split, and in a leaf.
+    max_features : int, float, "sqrt", "log2" or None
+        The features tried at a node: a number, a share, a function of their number, or all.
+    max_bins : int
+        Each feature is cut into at most this many bins, up to 65,535. Past 255, a value takes two bytes.
+    split : "axis" or "oblique"
+        With "oblique", a node also tries directions that it fits by ridge regression.
+    oblique_features : int
+        The features in one such direction, up to 64.
+    oblique_ridge : float
+        The ridge penalty, on features standardized within the node.
+    bootstrap : bool
+        Whether each tree draws its rows, or its `groups`, with replacement.
+    max_samples : int, float or None
+        The number of those draws, or their share of the rows or groups.
+    oob_score : bool
+        Whether to predict each training row with the trees that saw neither it nor its group.
+    n_jobs : int or None
+        Threads for fitting and predicting; -1 is one for each core. It never changes a result.
+    random_state : int, NumPy generator or None
+    verbose : int
+        Whether to show a progress bar on a terminal.
+
+    Attributes
+    ----------
+    trees_ : Trees
+    feature_importances_ : (features,)
+        Each feature's share of the gain.
+    n_features_in_, feature_names_in_
+    """
+
+    n_estimators: int = 100
+    _: KW_ONLY
+    criterion: str | Criterion | None = None
+    max_depth: int | None = None
+    min_samples_split: int | float = 2
+    min_samples_leaf: int | float = 1
+    max_features: int | float | str | None = 1.0
+    max_bins: int = 255
+    split: str = "axis"
+    oblique_features: int = 32
+    oblique_ridge: float = 1.0
+    bootstrap: bool = True
+    max_samples: int | float | None = None
+    oob_score: bool = False
+    n_jobs: int | None = -1
+    random_state: Any = None
+    verbose: int = 0
+
+    if TYPE_CHECKING:
+        trees_: Trees = ...  # type: ignore[assignment]
+        n_features_in_: int = ...  # type: ignore[assignment]
+        _bags: Bags | None = ...  # type: ignore[assignment]
+
+    def apply(self, X: ArrayLike) -> np.ndarray:
+        """(rows, trees) int32: the leaf that each row reaches in each tree.
+
+        Leaves are numbered through the whole forest. A forest from scikit-learn keeps that library's node ids.
+        """
+        leaves = self._map(lambda block: self.trees_.walk(block), X, 0)
+        return self.leaf_ids_[leaves] if hasattr(self, "leaf_ids_") else leaves
+
+    def dump(self, tree: int = 0) -> str:
+        """One tree as readable text."""
+        self._check_fitted()
+        return self.trees_.dump(tree, self._describe_leaf)
+
+    def to_onnx(self) -> Any:
+        """The forest as an `onnx.ModelProto`. See docs/ecosystem.md for its inputs and outputs."""
+        from spore.forest.export import to_onnx
+
+        self._check_fitted()
+        return to_onnx(self)
+
+    def _describe_leaf(self, leaf: int) -> str:
+        raise NotImplementedError
+
+    def _map(self, function: Callable[[np.ndarray], np.ndarray], X: ArrayLike, width: int) -> np.ndarray:
+        """Apply `function`, which works on `width` numbers a row, to checked blocks of X."""
+        X = check_new_features(self, X)
+        n_trees = len(self.trees_)
+        return map_rows(function, X, self.n_jobs, n_trees + width, 4 * n_trees + 16 * width)
+
+    def _oob_leaves(self, X: np.ndarray, rows: Any) -> np.ndarray:
+        """The leaves of the training `rows`, whose features are X, with -1 where a tree saw the row or its group."""
+        bags = getattr(self, "_bags", None)
+        if bags is None:
+            raise ValueError(
+                "out-of-bag predictions need a forest that was fitted with oob_score=True, not a loaded one"
+            )
+        return bags.exclude(self.trees_.walk(X), rows)
+
+    def _map_oob(self, function: Callable[[np.ndarray], np.ndarray], X: np.ndarray, width: int) -> np.ndarray:
+        """Apply `function` to the out-of-bag leaves of all training rows."""
+        n_trees = len(self.trees_)
+        return map_rows(
+            lambda rows: function(self._oob_leaves(X[rows[:, 0]], rows[:, 0])),
+            np.arange(len(X))[:, None],
+            self.n_jobs,
+            n_trees + width,
+            12 * n_trees + 16 * width + 8 * X.shape[1],
+        )
+
+    def _check_loaded(self) -> None:
+        require(isinstance(self.trees_, Trees) and self.n_features_in_ == len(self.trees_.offsets), "bad trees")
+        require(len(getattr(self, "leaf_ids_", range(self.trees_.n_leaves))) == self.trees_.n_leaves, "bad leaf ids")
+
+
+def weights_of_voted(oob_prediction: np.ndarray, sample_weight: ArrayLike | None) -> np.ndarray:
+    """The training rows' weights, with 0 for rows that were in every tree's bag."""
+    voted = ~np.isnan(oob_prediction.reshape(len(oob_prediction), -1)[:, 0])
+    if not voted.all():
+        message = f"{(~voted).sum()} rows were in every tree's bag, so their out-of-bag prediction is NaN"
+        warnings.warn(message, stacklevel=3)
+    return voted * (1.0 if sample_weight is None else np.asarray(sample_weight, float))

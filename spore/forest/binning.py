@@ -1,0 +1,97 @@
+"""Turning a training table into bins: one byte a value, stored by column."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spore import _forest
+from spore.forest.checks import refuse_infinite
+from spore.forest.threads import SMALL_WORK, run_each
+
+_SAMPLE = 2048
+_SCORE_UNIT = 2048  # a standard deviation, in the 16-bit scores that oblique splits read
+
+
+@dataclass(frozen=True)
+class Binned:
+    """A training table as the grower reads it.
+
+    Attributes
+    ----------
+    bins : (features, rows) uint8 or uint16
+        Missing values have a bin of their own, the last.
+    edges : (features, bins) float32
+        The largest value of each bin, less the feature's offset.
+    offsets : (features,) float64
+    scores, centres, scales
+        For oblique splits: (features, rows) int16 of `(value - centre) * scale`. Otherwise None.
+    """
+
+    bins: np.ndarray
+    edges: np.ndarray
+    offsets: np.ndarray
+    scores: np.ndarray | None
+    centres: np.ndarray
+    scales: np.ndarray
+
+
+def bin_table(
+    X: np.ndarray, rows: np.ndarray | slice, max_bins: int, oblique: bool, n_threads: int, names: np.ndarray | None
+) -> Binned:
+    """Bin `X[rows]`, a few columns at a time."""
+    indices = np.arange(len(X))[rows]
+    n_rows, n_features = len(indices), X.shape[1]
+    max_bins = min(max_bins, max(255, n_rows))
+    binned = Binned(
+        bins=np.empty((n_features, n_rows), np.uint8 if max_bins <= 255 else np.uint16),
+        edges=np.empty((n_features, max(255, max_bins)), np.float32),
+        offsets=_choose_offsets(X[indices[:: -(-n_rows // _SAMPLE)]]),
+        scores=np.empty((n_features, n_rows), np.int16) if oblique else None,
+        centres=np.zeros(n_features, np.float32),
+        scales=np.zeros(n_features, np.float32),
+    )
+    width = 8
+
+    def bin_columns(first: int) -> None:
+        block = slice(first, first + width)
+        columns = _forest.encode_columns(X[rows, block], binned.offsets[block])
+        if np.isinf(columns).any():
+            refuse_infinite(X[rows], binned.offsets, names)
+        for j, column in enumerate(columns, first):
+            _forest.bin_column(column, max_bins, binned.edges[j], binned.bins[j])
+            if binned.scores is not None:
+                binned.centres[j], binned.scales[j] = _choose_scale(column)
+                _forest.standard_scores(column, binned.centres[j], binned.scales[j], binned.scores[j])
+
+    run_each(bin_columns, range(0, n_features, width), n_threads if binned.bins.size > SMALL_WORK else 1)
+    return binned
+
+
+def _choose_offsets(sample: np.ndarray) -> np.ndarray:
+    """Zero, except for columns such as timestamps, whose values float32 tells apart only near their median."""
+    offsets = np.zeros(sample.shape[1])
+    if np.can_cast(sample.dtype, np.float32):
+        return offsets
+    ordered = np.sort(sample.T.astype(np.float64, order="C"))
+    medians = np.nan_to_num(
+        ordered[np.arange(len(ordered)), (~np.isnan(ordered)).sum(1) // 2 % len(sample)], posinf=0, neginf=0
+    )
+
+    def count_distinct(shift: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore", invalid="ignore"):
+            values = (ordered - shift[:, None]).astype(np.float32)
+        return (values[:, 1:] > values[:, :-1]).sum(1)
+
+    return np.where(count_distinct(medians) > 1.005 * count_distinct(offsets), medians, offsets)
+
+
+def _choose_scale(column: np.ndarray) -> tuple[float, float]:
+    """A centre, and the factor that makes a standard deviation `_SCORE_UNIT`. Outliers sway neither."""
+    present = np.sort(column[~np.isnan(column)]).astype(np.float64)
+    if len(present) == 0:
+        return 0.0, 0.0
+    trim = len(present) // 100
+    spread = present[trim : len(present) - trim].std() or present.std()
+    return present[len(present) // 2], min(_SCORE_UNIT / spread, 1e38) if spread else 0.0

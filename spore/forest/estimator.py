@@ -1,0 +1,123 @@
+"""scikit-learn's estimator conventions, without importing scikit-learn."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import inspect
+import os
+import sys
+from typing import Any, ClassVar, NoReturn, Self, TypeVar
+
+from spore.stored import Stored
+
+T = TypeVar("T")
+
+
+class NotFittedError(ValueError, AttributeError):
+    """An estimator was used before `fit`."""
+
+
+def sklearn_exception(name: str, otherwise: type) -> Any:
+    """scikit-learn's class of that name where a program has loaded it, so that its `except` clauses match."""
+    return getattr(sys.modules.get("sklearn.exceptions"), name, otherwise)
+
+
+def clone(estimator: T) -> T:
+    """An unfitted copy with the same parameters."""
+    if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
+        return copy.deepcopy(estimator)
+    return type(estimator)(**{name: clone(value) for name, value in estimator.get_params(deep=False).items()})
+
+
+@functools.cache
+def _defaults(kind: type) -> dict[str, Any]:
+    return {name: parameter.default for name, parameter in inspect.signature(kind).parameters.items()}
+
+
+def _is_fitted_name(name: str) -> bool:
+    return name.endswith("_") and not name.startswith("_")
+
+
+class Estimator(Stored):
+    """An object whose `__init__` only keeps its parameters, and whose `fit` sets attributes that end in `_`."""
+
+    _task: ClassVar[str | None] = None  # "regressor" or "classifier"
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters by name. With `deep`, also those of inner estimators, as `outer__inner`."""
+        parameters = {name: getattr(self, name) for name in _defaults(type(self))}
+        for name, value in list(parameters.items()):
+            if deep and hasattr(value, "get_params") and not isinstance(value, type):
+                parameters |= {f"{name}__{inner}": item for inner, item in value.get_params().items()}
+        return parameters
+
+    def set_params(self, **parameters: Any) -> Self:
+        """Change parameters, named as `get_params` names them."""
+        for path in sorted(parameters, key=lambda path: path.count("__")):
+            name, _, inner = path.partition("__")
+            if name not in _defaults(type(self)):
+                raise ValueError(f"Invalid parameter {name!r} for {type(self).__name__}")
+            if inner:
+                getattr(self, name).set_params(**{inner: parameters[path]})
+            else:
+                setattr(self, name, parameters[path])
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file, which `spore.load` reads. An old file is replaced only by a whole new one."""
+        from spore.forest.files import save
+
+        self._check_fitted()
+        save(self, path)
+
+    def __repr__(self) -> str:
+        defaults = _defaults(type(self))
+        shown = (
+            f"{name}={value!r}" for name, value in self.get_params(False).items() if repr(value) != repr(defaults[name])
+        )
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return any(map(_is_fitted_name, vars(self)))
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags
+
+        return Tags(
+            estimator_type=self._task,
+            target_tags=TargetTags(required=True, multi_output=self._task == "regressor"),
+            regressor_tags=RegressorTags() if self._task == "regressor" else None,
+            classifier_tags=ClassifierTags() if self._task == "classifier" else None,
+            input_tags=InputTags(allow_nan=True),
+        )
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            self._refuse_unfitted()
+
+    def _refuse_unfitted(self) -> NoReturn:
+        error = sklearn_exception("NotFittedError", NotFittedError)
+        raise error(f"This {type(self).__name__} is not fitted yet: call fit, or load a model with spore.load")
+
+    def _set_fitted(self, **attributes: Any) -> Self:
+        """Replace an earlier fit all at once, so that a failed fit leaves it whole."""
+        for name in list(filter(_is_fitted_name, vars(self))):
+            delattr(self, name)
+        vars(self).update(attributes)
+        return self
+
+    def _state(self) -> dict[str, Any]:
+        return self.get_params(False) | {name: value for name, value in vars(self).items() if _is_fitted_name(name)}
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any]) -> Self:
+        fitted = {name: value for name, value in state.items() if _is_fitted_name(name)}
+        loaded = cls(**{name: value for name, value in state.items() if name not in fitted})._set_fitted(**fitted)
+        if fitted:
+            loaded._check_loaded()
+        return loaded
+
+    def __getstate__(self) -> dict[str, Any]:
+        caches = {name for name in vars(self) if isinstance(getattr(type(self), name, None), functools.cached_property)}
+        return {name: value for name, value in vars(self).items() if name not in caches}

@@ -1,0 +1,234 @@
+"""From an estimator's parameters and a training table to grown trees."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import CancelledError
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from spore import _forest
+from spore.criteria import Criterion, Mixed, Targets
+from spore.criteria.objectives import prepare_objective
+from spore.forest.bagging import Bags, bag_weights, draw_seeds
+from spore.forest.binning import bin_table
+from spore.forest.checks import check_choice, check_count, check_length, check_weights, number_values
+from spore.forest.leaves import LeafLists
+from spore.stored import require
+from spore.forest.threads import count_threads
+from spore.forest.trees import Oblique, Trees
+
+_TASK_WORK = 5_000_000  # rows times features tried, in the trees of one task
+_SPLIT_ARRAYS = ("is_split", "feature", "threshold", "missing_right")
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """What a worker needs apart from large arrays."""
+
+    settings: dict[str, Any]  # the grower's keywords
+    gains: list[tuple[Any, int]]  # for each criterion: the gain, and the number of responses
+    max_depth: int
+    n_units: int
+    n_draws: int | None
+
+    def make_grower(
+        self, bins: np.ndarray, edges: np.ndarray, scores: np.ndarray | None, *statistics: np.ndarray
+    ) -> _forest.Grower:
+        objectives = [
+            _forest.Objective(values, gain.resolve(), n_responses)
+            for values, (gain, n_responses) in zip(statistics, self.gains, strict=True)
+        ]
+        return _forest.Grower(bins, edges, objectives, scores=scores, **self.settings)
+
+
+def leaf_means(tree: dict[str, np.ndarray], weights: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """A leaf summary: the weighted mean of the rows' `y`."""
+    return _forest.leaf_means(tree["sizes"], tree["rows"], weights, y)
+
+
+def leaf_lists(tree: dict[str, np.ndarray], weights: np.ndarray, items: np.ndarray) -> LeafLists:
+    """A leaf summary: the weighted distribution of the rows' `items`."""
+    rows, width = tree["rows"], int(items.max()) + 1
+    return LeafLists(*_forest.merge_lists(tree["sizes"], items[rows], weights[rows], width), width)
+
+
+def _grow_trees(
+    plan: _Plan,
+    seeds: list[int],
+    summarize: Callable[..., Any],
+    summarized: np.ndarray,
+    weights: np.ndarray,
+    units: np.ndarray | None,
+    bins: np.ndarray,
+    *arrays: Any,
+) -> list[dict[str, Any]]:
+    """One task. Every large array is an argument of its own, since only those reach a Dask worker just once."""
+    grower, trees = plan.make_grower(bins, *arrays), []
+    for seed in seeds:
+        bag = bag_weights(seed, weights, units, plan.n_units, plan.n_draws)
+        sapling = _forest.Sapling(bag, seed, len(bins))
+        grower.grow(sapling, plan.max_depth)
+        tree = sapling.export()
+        tree["leaves"] = summarize(tree, bag, summarized)
+        del tree["rows"], tree["sizes"]
+        trees.append(tree)
+    return trees
+
+
+class Nursery:
+    """A binned training table, on which trees are grown with the parameters of `forest`.
+
+    Rows of weight 0 are dropped first, and `rows` selects the others.
+    """
+
+    def __init__(
+        self,
+        forest: Any,
+        X: np.ndarray,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        names: np.ndarray | None = None,
+    ) -> None:
+        weights = check_weights(sample_weight, len(X))
+        self.rows: np.ndarray | slice = slice(None) if weights.all() else np.flatnonzero(weights)
+        self.weights, self.names, self.forest = weights[self.rows], names, forest
+        self.seeds = draw_seeds(forest.random_state, check_count(forest.n_estimators, "n_estimators", 1))
+
+        self.grouped = groups is not None
+        units = np.arange(len(X)) if groups is None else number_values(groups, len(X), "groups")[1]
+        is_used = np.bincount(units, weights) > 0
+        self.units = np.where(is_used, np.cumsum(is_used) - 1, -1).astype(np.int32)[units]
+        self.n_units = int(is_used.sum())
+        require(forest.bootstrap or not forest.oob_score, "oob_score needs bootstrap=True")
+        require(forest.bootstrap or forest.max_samples is None, "max_samples needs bootstrap=True")
+        share = 1.0 if forest.max_samples is None else forest.max_samples
+        self.n_draws = check_count(share, "max_samples", 1, share_of=self.n_units) if forest.bootstrap else None
+
+        self.max_depth = 2**31 - 1 if forest.max_depth is None else check_count(forest.max_depth, "max_depth", 1)
+        self.settings = _grower_settings(forest, len(self.weights), X.shape[1])
+        check_choice(forest.split, "split", ("axis", "oblique"))
+        max_bins = check_count(forest.max_bins, "max_bins", 2, 65535)
+        self.binned = bin_table(X, self.rows, max_bins, forest.split == "oblique", count_threads(forest.n_jobs), names)
+
+    def targets(self, y: np.ndarray | None, labels: np.ndarray | None = None, extras: Any = None) -> Targets:
+        """What criteria see of the rows that are kept."""
+
+        def keep(values: Any) -> np.ndarray:
+            return check_length(np.asarray(values), len(self.units), "extras")[self.rows]
+
+        if isinstance(extras, Mapping):
+            extras = {name: keep(values) for name, values in extras.items()}
+        elif extras is not None:
+            extras = keep(extras)
+        return Targets(
+            None if y is None else keep(y.reshape(len(y), -1)), None if labels is None else keep(labels), extras
+        )
+
+    def grow(
+        self, criterion: Criterion, targets: Targets, summarize: Callable[..., Any], summarized: np.ndarray
+    ) -> tuple[Trees, list[Any], np.ndarray]:
+        """Grow a tree for each seed.
+
+        Returns
+        -------
+        The trees; each one's `summarize(tree, weights, summarized)`; and the features' importances.
+        """
+        from tqdm import tqdm
+
+        plan, arrays = self._plan(criterion, targets)
+        units = self.units[self.rows] if self.grouped else None
+        grown: list[dict[str, Any]] = []
+        with tqdm(
+            total=len(self.seeds),
+            desc="Growing",
+            unit="tree",
+            leave=False,
+            disable=None if self.forest.verbose else True,
+        ) as bar:
+            for trees in self._run(plan, (summarize, summarized, self.weights, units, *arrays)):
+                grown += trees
+                bar.update(len(trees))
+        importances = sum(tree["importances"] / (tree["importances"].sum() or 1) for tree in grown)
+        return self.assemble(grown), [tree["leaves"] for tree in grown], importances / (importances.sum() or 1)
+
+    def plant(self, seed: int) -> tuple[_forest.Sapling, np.ndarray]:
+        """A tree of one leaf, to grow step by step with a `grower`, and its rows' weights."""
+        bag = bag_weights(seed, self.weights, self.units[self.rows], self.n_units, self.n_draws)
+        return _forest.Sapling(bag, seed, len(self.binned.bins)), bag
+
+    def grower(self, criterion: Criterion, targets: Targets) -> _forest.Grower:
+        """Its `grow(sapling, depth)` splits a sapling's leaves by these targets, down to `depth`."""
+        plan, arrays = self._plan(criterion, targets)
+        return plan.make_grower(*arrays)
+
+    def assemble(self, grown: list[dict[str, Any]]) -> Trees:
+        """Join saplings' exports."""
+        directions = np.concatenate([tree["directions"] for tree in grown])
+        subsets = np.array([tree["subset"] for tree in grown])
+        return Trees(
+            sizes=np.array([len(tree["feature"]) for tree in grown], np.int32),
+            **{name: np.concatenate([tree[name] for tree in grown]) for name in _SPLIT_ARRAYS},
+            offsets=self.binned.offsets,
+            oblique=Oblique(directions, subsets, self.binned.centres, self.binned.scales) if len(directions) else None,
+            names=self.names,
+        )
+
+    def bags(self) -> Bags | None:
+        """The record for out-of-bag predictions, if the forest asks for them."""
+        return Bags.record(self.units, self.seeds, self.n_draws) if self.forest.oob_score and self.n_draws else None
+
+    def _plan(self, criterion: Criterion, targets: Targets) -> tuple[_Plan, tuple[Any, ...]]:
+        parts = criterion.usable_parts(targets) if isinstance(criterion, Mixed) else [criterion]
+        p_first = criterion.p_regression if isinstance(criterion, Mixed) and len(parts) == 2 else 1
+        objectives = [prepare_objective(part, targets) for part in parts]
+        gains = [(gain, n_responses) for _, gain, n_responses in objectives]
+        plan = _Plan(self.settings | {"p_first": p_first}, gains, self.max_depth, self.n_units, self.n_draws)
+        return plan, (self.binned.bins, self.binned.edges, self.binned.scores, *(values for values, _, _ in objectives))
+
+    def _run(self, plan: _Plan, arguments: tuple[Any, ...]) -> Iterator[list[dict[str, Any]]]:
+        from joblib import Parallel, delayed, effective_n_jobs
+
+        n_workers = effective_n_jobs(self.forest.n_jobs)
+        size = math.ceil(_TASK_WORK / (len(self.weights) * (self.settings["max_features"] + 8) * 4))
+        size = max(1, min(size, len(self.seeds) // (4 * n_workers)))
+        tasks = [self.seeds[start : start + size] for start in range(0, len(self.seeds), size)]
+        for attempts_left in (2, 1, 0):
+            try:
+                parallel = Parallel(self.forest.n_jobs, prefer="threads", return_as="generator")
+                for trees in parallel([delayed(_grow_trees)(plan, seeds, *arguments) for seeds in tasks]):
+                    del tasks[0]
+                    yield trees
+                return
+            except _lost_worker_errors():
+                if not attempts_left:
+                    raise
+
+
+def _lost_worker_errors() -> tuple[type[BaseException], ...]:
+    """How Dask reports a worker that died with the only copy of the data. Trees have seeds, so they can be regrown."""
+    distributed = sys.modules.get("distributed")
+    return () if distributed is None else (CancelledError, distributed.KilledWorker)
+
+
+def _grower_settings(forest: Any, n_rows: int, n_features: int) -> dict[str, Any]:
+    max_features = forest.max_features
+    if max_features is None or isinstance(max_features, str):
+        rules = {None: n_features, "sqrt": math.isqrt(n_features), "log2": int(math.log2(n_features))}
+        check_choice(max_features, "max_features, if it is no number,", rules)
+        max_features = max(1, rules[max_features])
+    elif isinstance(max_features, float) and 0 < max_features <= 1:
+        max_features = max(1, int(max_features * n_features))
+    require(forest.oblique_ridge >= 0, f"oblique_ridge must not be negative, but is {forest.oblique_ridge!r}")
+    return {
+        "max_features": check_count(max_features, "max_features", 1),
+        "min_samples_leaf": check_count(forest.min_samples_leaf, "min_samples_leaf", 1, share_of=n_rows),
+        "min_samples_split": check_count(forest.min_samples_split, "min_samples_split", 2, share_of=n_rows),
+        "oblique_features": check_count(forest.oblique_features, "oblique_features", 1, 64),
+        "oblique_ridge": forest.oblique_ridge,
+    }

@@ -1,0 +1,96 @@
+"""Fitting and asking an expert of the stages, whether it is one of our forests or any other learner."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from spore.forest import DensityForest, Forest, Grid, clone
+from spore.forest.checks import check_labels, check_targets, check_weights
+from spore.stored import require
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """The checked arguments of `fit`. `y` is None in classification alone, and `codes` index `classes`."""
+
+    X: np.ndarray
+    y: np.ndarray | None
+    classes: np.ndarray | None
+    codes: np.ndarray | None
+    weights: np.ndarray
+    groups: Any
+    extras: Any
+
+    @classmethod
+    def checked(
+        cls, X: np.ndarray, y: Any, sample_weight: Any, labels: Any, groups: Any, extras: Any, is_classifier: bool
+    ) -> TrainingSet:
+        require(not is_classifier or labels is None, "an expert without predict_density takes its labels as y")
+        classes, codes = None, None
+        if is_classifier or labels is not None:
+            classes, codes = check_labels(y, len(X)) if is_classifier else check_labels(labels, len(X), "labels")
+        targets = None if is_classifier else check_targets(y, len(X))
+        return cls(X, targets, classes, codes, check_weights(sample_weight, len(X)), groups, extras)
+
+
+def fit_expert(template: Any, data: TrainingSet, chosen: np.ndarray, **parameters: Any) -> Any:
+    """A copy of `template` fitted on the `chosen` rows, with those of `parameters` that it has."""
+    expert = clone(template)
+    if hasattr(expert, "set_params"):
+        expert.set_params(**{name: value for name, value in parameters.items() if name in expert.get_params()})
+    labels = None if data.classes is None else data.classes[data.codes]
+    y, others = (labels, {}) if data.y is None else (data.y, {} if labels is None else {"labels": labels})
+    if isinstance(expert, Forest):
+        # The other rows stay, with no weight, so that trees which saw their groups are known.
+        return expert.fit(
+            data.X, y, sample_weight=data.weights * chosen, groups=data.groups, extras=data.extras, **others
+        )  # type: ignore[attr-defined]
+    if (data.weights[chosen] != 1).any():
+        others["sample_weight"] = data.weights
+    expert.fit(data.X[chosen], np.asarray(y)[chosen], **{name: values[chosen] for name, values in others.items()})
+    return expert
+
+
+def can_learn(expert: Any, data: TrainingSet, chosen: np.ndarray) -> bool:
+    """Whether the `chosen` rows are enough to split, and to classify where that is the whole task."""
+    leaf = getattr(expert, "min_samples_leaf", None)
+    if chosen.sum() < max(10, 2 * leaf if isinstance(leaf, int) else 0):
+        return False
+    return data.y is not None or len(np.unique(np.asarray(data.codes)[chosen])) > 1
+
+
+def density_of(expert: Any, X: np.ndarray, grid: Grid) -> np.ndarray:
+    """(rows, *grid.shape) float32, summing to 1 in each row."""
+    density = np.asarray(expert.predict_density(X), np.float32)
+    if isinstance(expert, DensityForest):
+        return density
+    require(
+        density.size == len(X) * grid.size and getattr(expert, "grid_", grid) == grid,
+        f"every stage's predict_density must use one grid, of the shape {grid.shape}: give the expert a `grid` parameter",
+    )
+    flat = density.reshape(len(X), grid.size) + np.float32(1e-30)
+    return (flat / flat.sum(1, keepdims=True)).reshape(len(X), *grid.shape)
+
+
+def proba_of(expert: Any, X: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """(rows, classes), also for an expert whose rows lacked some classes."""
+    proba = np.zeros((len(X), len(classes)))
+    proba[:, np.searchsorted(classes, getattr(expert, "classes_", classes))] = expert.predict_proba(X)
+    return proba
+
+
+def training_posteriors(
+    expert: Any, data: TrainingSet, rows: np.ndarray, grid: Grid | None, out_of_bag: bool
+) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """The density and the class probabilities of some training rows: all 0 where no tree may vote."""
+    X = data.X[rows]
+    if not (out_of_bag and isinstance(expert, Forest) and expert.oob_score):
+        density = None if grid is None else density_of(expert, X, grid)
+        return density, None if data.classes is None else proba_of(expert, X, data.classes)
+    if not isinstance(expert, DensityForest):
+        return None, np.nan_to_num(expert.oob_proba(X, rows))  # type: ignore[attr-defined]
+    posterior = expert.oob_posterior(X, rows)
+    return np.fmax(posterior.density, 0), None if posterior.proba is None else np.fmax(posterior.proba, 0)

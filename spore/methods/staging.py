@@ -1,0 +1,199 @@
+"""SPORE: staged probabilistic regression (Asad and Slabaugh, 2017, algorithm 1)."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from spore.criteria import Entropy, GaussianEntropy, Mixed
+from spore.forest import DensityForest, Forest, ForestRegressor, Grid, clone
+from spore.forest.bagging import draw_seeds
+from spore.forest.base import weights_of_voted
+from spore.forest.checks import check_choice, check_count, check_training_features
+from spore.forest.grid import POINTS
+from spore.forest.scores import accuracy, r_squared
+from spore.methods.experts import TrainingSet, can_learn, fit_expert
+from spore.methods.mixture import Mixture
+from spore.methods.review import Review, Reviewer
+from spore.stored import require
+
+
+@dataclass(frozen=True)
+class _Stage:
+    """The mixture after some stage: its experts, their numbers of rows, and its review under optimal weights."""
+
+    experts: list[Any]
+    sizes: list[int]
+    reviewer: Reviewer
+    review: Review
+
+
+@dataclass(eq=False, repr=False)
+class StagedForest(Mixture):
+    """Experts trained in stages, each on the rows that those before it get wrong, and mixed by learned weights.
+
+    Parameters
+    ----------
+    expert : estimator, optional
+        `DensityForest()` by default. Any learner with `fit` will do. One with `predict_density` regresses, on its
+        `grid_` or on `grid`. One with only `predict_proba` makes this a classifier.
+    n_stages : int
+        The most stages. Training ends sooner when too few rows are hard.
+    threshold : float
+        A row is hard when its Euclidean error, in the targets' units, is above this, or its label is wrong.
+    prior_width : float, optional
+        The standard deviation of the Gaussian around a true target that the mixture should match; `threshold / 2`.
+    point : "median", "mode" or "mean", optional
+        What `predict` returns; by default as the expert does.
+    out_of_bag : bool
+        Whether our forests are judged on rows that they did not see, and only the stages that help there are kept.
+        Without it, as in the paper, they are judged on their own training rows, which deep trees know by heart.
+    weights_regressor : ForestRegressor, optional
+    grid : Grid, optional
+        For an expert that has no `grid_`. It is passed to one that has a `grid` parameter.
+    oob_score, n_jobs, random_state, verbose
+        As for a forest. They are passed to the experts; without `random_state`, the expert's own is used.
+
+    Attributes
+    ----------
+    experts_ : list
+    weights_regressor_ : ForestRegressor, or None if there is one expert
+    stage_sizes_ : list of int
+        The rows that each expert learned from.
+    grid_, classes_, oob_prediction_, oob_decision_function_, oob_score_
+        As for a forest.
+    """
+
+    expert: Any = None
+    n_stages: int = 5
+    threshold: float = 6.0
+    _: KW_ONLY
+    prior_width: float | None = None
+    point: str | None = None
+    out_of_bag: bool = True
+    weights_regressor: ForestRegressor | None = None
+    grid: Grid | None = None
+    oob_score: bool = False
+    n_jobs: int | None = -1
+    random_state: Any = None
+    verbose: int = 0
+
+    @classmethod
+    def paper(cls, **parameters: Any) -> Self:
+        """The paper's recipe, for two angles in degrees. Keywords change this estimator's parameters."""
+        shape: dict[str, Any] = {"max_depth": 10, "min_samples_leaf": 20, "max_features": 1}
+        criterion = Mixed(GaussianEntropy(), Entropy(), p_regression=0.9)
+        expert = DensityForest(100, criterion=criterion, **shape, cell_size=2.0, bandwidth=3.0, point="mode", snap=True)
+        staged = cls(expert, 5, 6.0, prior_width=3.0, out_of_bag=False, weights_regressor=ForestRegressor(100, **shape))
+        return staged.set_params(**parameters)
+
+    @property
+    def _task(self) -> str:  # type: ignore[override]
+        return "regressor" if self.expert is None or hasattr(self.expert, "predict_density") else "classifier"
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        labels: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        extras: Any = None,
+    ) -> Self:
+        """Train the stages. The arguments are those of `DensityForest.fit`; in a classifier, `y` has the labels."""
+        X, fitted = check_training_features(X)
+        data = TrainingSet.checked(X, y, sample_weight, labels, groups, extras, self._task == "classifier")
+        template = DensityForest() if self.expert is None else self.expert
+        has_bags = isinstance(template, Forest) and template.bootstrap
+        require(has_bags or not self.oob_score, "oob_score needs one of spore's forests as the expert, with bootstrap")
+        require(self.threshold > 0, f"threshold must be positive, not {self.threshold!r}")
+        seed = getattr(template, "random_state", None) if self.random_state is None else self.random_state
+        seeds = [seed % 2**32 for seed in draw_seeds(seed, 1 + check_count(self.n_stages, "n_stages", 1))]
+        prunes = has_bags and self.out_of_bag
+
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*in every tree's bag")  # one expert may abstain where others vote
+            stages = list(self._train_stages(template, data, seeds[1:], prunes or self.oob_score))
+            models = [
+                self._finish(stage, seeds[0], prunes or self.oob_score) for stage in (stages if prunes else stages[-1:])
+            ]
+        stage, regressor, oob = min(models, key=lambda model: self._loss(model[2], data.weights))
+
+        fitted |= {"experts_": stage.experts, "weights_regressor_": regressor, "stage_sizes_": stage.sizes}
+        fitted |= {"grid_": stage.reviewer.grid, "point_": stage.reviewer.point}
+        fitted |= {} if data.classes is None else {"classes_": data.classes}
+        fitted |= {} if data.y is None else {"target_shape_": data.y.shape[1:]}
+        return self._set_fitted(**fitted, **(_oob_figures(oob, stage.reviewer) if oob and self.oob_score else {}))
+
+    def _train_stages(self, template: Any, data: TrainingSet, seeds: list[int], with_bags: bool) -> Iterator[_Stage]:
+        shared: dict[str, Any] = {"n_jobs": self.n_jobs, "verbose": self.verbose}
+        shared |= {"oob_score": True} if with_bags else {}
+        shared |= {} if self.grid is None else {"grid": self.grid}
+        experts: list[Any] = []
+        sizes: list[int] = []
+        hard = data.weights > 0
+        for seed in seeds:
+            experts = [*experts, fit_expert(template, data, hard, random_state=seed, **shared)]
+            sizes = [*sizes, int(hard.sum())]
+            if len(experts) == 1:
+                reviewer = self._reviewer(experts[0], data)
+                shared |= {
+                    name: getattr(experts[0], f"{name}_")
+                    for name in ("grid", "bandwidth")
+                    if hasattr(experts[0], f"{name}_")
+                }
+            review = reviewer.review(experts, self.out_of_bag)
+            yield _Stage(experts, sizes, reviewer, review)
+            hard = (data.weights > 0) & ((review.errors > self.threshold) | (review.is_wrong > 0))
+            if not can_learn(template, data, hard):
+                return
+
+    def _reviewer(self, first: Any, data: TrainingSet) -> Reviewer:
+        grid = None if data.y is None else getattr(first, "grid_", self.grid)
+        require(
+            data.y is None or isinstance(grid, Grid), "the expert has no grid_: pass its densities' spore.Grid as grid"
+        )
+        point = self.point or getattr(first, "point", "median")
+        check_choice(point, "point", POINTS)
+        return Reviewer(data, grid, self.prior_width or self.threshold / 2, point, self.n_jobs)
+
+    def _finish(
+        self, stage: _Stage, seed: int, with_bags: bool
+    ) -> tuple[_Stage, ForestRegressor | None, Review | None]:
+        """Fit the weights regressor, and review the whole model out of bag: with predicted weights, as in use."""
+        data, regressor, weights = stage.reviewer.data, None, None
+        if len(stage.experts) > 1:
+            default = ForestRegressor(min_samples_leaf=20, max_features="sqrt")
+            regressor = clone(default if self.weights_regressor is None else self.weights_regressor)
+            regressor.set_params(random_state=seed, n_jobs=self.n_jobs, verbose=self.verbose, oob_score=with_bags)
+            regressor.fit(data.X, stage.review.weights, data.weights * stage.review.is_judged, groups=data.groups)
+            weights = vars(regressor).pop("oob_prediction_", None)
+        return stage, regressor, stage.reviewer.review(stage.experts, True, weights) if with_bags else None
+
+    def _loss(self, review: Review | None, weights: np.ndarray) -> float:
+        """The mean error, where a wrong label counts as an error at the threshold."""
+        if review is None or not (weights * review.is_judged).any():
+            return np.inf
+        return np.average(
+            np.nan_to_num(review.errors + self.threshold * review.is_wrong), weights=weights * review.is_judged
+        )
+
+
+def _oob_figures(review: Review, reviewer: Reviewer) -> dict[str, Any]:
+    data = reviewer.data
+    weights = weights_of_voted(review.errors + review.is_wrong, data.weights)
+    figures: dict[str, Any] = {}
+    if data.codes is not None:
+        figures |= {
+            "oob_decision_function_": review.proba,
+            "oob_score_": accuracy(data.codes, review.proba.argmax(1), weights),
+        }
+    if data.y is not None:
+        points = review.points.reshape(data.y.shape)
+        figures |= {"oob_prediction_": points, "oob_score_": r_squared(data.y, points, weights, reviewer.grid.periods)}
+    return figures
