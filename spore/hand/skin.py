@@ -7,7 +7,6 @@ colours, against the others', make a table for this photo alone. Both networks l
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 
@@ -62,7 +61,7 @@ def skin_models(photo: np.ndarray, box: Box | None = None) -> Iterator[SkinModel
         if scores[region] < _LEAST_SEED_SCORE:
             return
         seed = patches.members(region)
-        probability = predict(_networks()["patches"], patches.seed_features(seed))
+        probability = _grow(patches, seed)
         yield _model(patches, probability, origin, step)
         # The next guess starts from a region that is far from this answer, or is a small part of it.
         for selection in (seed, probability):
@@ -71,15 +70,20 @@ def skin_models(photo: np.ndarray, box: Box | None = None) -> Iterator[SkinModel
 
 
 def calibrate(photo: np.ndarray, box: Box) -> SkinModel:
-    """Learn the skin's colours from a box of a BGR photo that is mostly skin. The model suits later frames too."""
+    """Learn the skin's colours from a box of a BGR photo that is mostly skin. The model suits other photos too."""
     x, y, width, height = check_box(box, photo.shape)
-    small, origin, step = shrink(photo, None)
+    small, _, step = shrink(photo, None)
+    inside = np.zeros(small.shape[:2], bool)
+    top, left = min(int(y / step), len(inside) - 1), min(int(x / step), inside.shape[1] - 1)
+    inside[top : math.ceil((y + height) / step), left : math.ceil((x + width) / step)] = True
+    return SkinModel.fit(small, *grow_skin(small, inside))
+
+
+def grow_skin(small: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, float]:
+    """From a mask of some skin in a shrunk photo, give each pixel's probability of skin, and the photo's `black`."""
     patches = Patches(small)
-    inside = np.zeros(small.shape[:2], np.float32)
-    inside[int(y / step) : math.ceil((y + height) / step), int(x / step) : math.ceil((x + width) / step)] = 1
-    shares = patches.shares(inside)
-    seed = np.float32(shares > shares.max() / 2)
-    return replace(_model(patches, predict(_networks()["patches"], patches.seed_features(seed)), origin, step), layout=None)
+    shares = patches.shares(known)
+    return _grow(patches, np.float32(shares > shares.max() / 2))[patches.labels], patches.black
 
 
 def shrink(photo: np.ndarray, box: Box | None) -> tuple[np.ndarray, tuple[int, int], float]:
@@ -92,6 +96,10 @@ def shrink(photo: np.ndarray, box: Box | None) -> tuple[np.ndarray, tuple[int, i
     double, origin, step = reduce(photo, box, 2 * size)
     small, _, halving = reduce(double, None, max(double.shape[:2]) / 2)
     return small, origin, step * halving
+
+
+def _grow(patches: Patches, seed: np.ndarray) -> np.ndarray:
+    return predict(_networks()["patches"], patches.seed_features(seed))
 
 
 def _model(patches: Patches, probability: np.ndarray, origin: tuple[int, int], step: float) -> SkinModel:

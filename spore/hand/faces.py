@@ -1,0 +1,64 @@
+"""Find faces, and learn a person's skin from theirs, as Rosales and others do."""
+
+from functools import cache
+from typing import Any
+
+import cv2
+import numpy as np
+
+from spore.hand.images import Box, check_box
+from spore.hand.skin import grow_skin, shrink
+from spore.hand.skin_colours import SkinModel, histogram_skin, reduce
+
+_SEARCH_SIZE = 320  # pixels along the longer side; the cascade sees faces from 24 of them
+_CHROMATICITY_REACH = 17  # of 255
+
+
+def find_faces(photo: np.ndarray) -> list[Box]:
+    """The upright, frontal faces in a BGR photo, largest first. Without the `face` extra there are none."""
+    cascade = _cascade()
+    if cascade is None:
+        return []
+    small, _, step = reduce(photo, None, _SEARCH_SIZE)
+    side = min(small.shape[:2])
+    if side <= 24:
+        return []
+    found = cascade.detect_multi_scale(
+        cv2.cvtColor(small, cv2.COLOR_BGR2GRAY), scale_factor=1.2, step_ratio=1, min_size=(24, 24), max_size=(side, side)
+    )
+    boxes = [np.multiply([face[key] for key in ("c", "r", "width", "height")], step) for face in found]
+    return sorted((check_box(tuple(box), photo.shape) for box in boxes), key=lambda box: -box[2])
+
+
+def face_skin(photo: np.ndarray, face: Box) -> SkinModel:
+    """Learn the skin's colours from the box of a face in a BGR photo.
+
+    The more skin-like half of the box gives a mean chromaticity, and the pixels near it are skin. The paper applies
+    that to the whole frame, where it also takes brown clothes and wood. Here it marks the face, and the rest of
+    the skin grows from that.
+    """
+    pixels = reduce(photo, check_box(face, photo.shape), 48)[0]
+    likeness = histogram_skin().log_odds(pixels)
+    mean = _chromaticity(pixels)[likeness >= np.median(likeness)].mean(axis=0)
+    small, _, step = shrink(photo, None)
+    is_near = np.linalg.norm(_chromaticity(small) - mean, axis=-1) < _CHROMATICITY_REACH
+    # The box's corners hold hair and background.
+    x, y, width, height = np.divide(face, step).tolist()
+    oval = ((x + width / 2, y + height / 2), (0.8 * width + 1, 0.9 * height + 1), 0)
+    is_inside = cv2.ellipse(np.zeros(is_near.shape, np.uint8), oval, 1, -1) > 0
+    return SkinModel.fit(small, *grow_skin(small, is_near & is_inside))
+
+
+def _chromaticity(pixels: np.ndarray) -> np.ndarray:
+    """Green and red as shares of 255 of each BGR pixel's sum."""
+    return pixels[..., 1:] * (255 / (pixels.sum(axis=-1, keepdims=True) + 1.0))
+
+
+@cache
+def _cascade() -> Any:
+    try:
+        from skimage.data import lbp_frontal_face_cascade_filename
+        from skimage.feature import Cascade
+    except ImportError:
+        return None
+    return Cascade(lbp_frontal_face_cascade_filename())
