@@ -149,6 +149,20 @@ def skeleton(joints: np.ndarray, people: np.ndarray = AVERAGE_PERSON) -> np.ndar
     return np.concatenate([np.zeros((n, 1, 3)), digits.reshape(n, 20, 3)], axis=1)
 
 
+def landmark_errors(truth: np.ndarray, estimate: np.ndarray) -> np.ndarray:
+    """Each hand's mean distance between (n, 21, 3) landmarks, in the truth's units.
+
+    The estimate is first moved, turned and scaled to fit the truth, but never mirrored.
+    """
+    truth, estimate = (points - points.mean(axis=1, keepdims=True) for points in (truth, estimate))
+    left, strengths, right = np.linalg.svd(estimate.swapaxes(1, 2) @ truth)
+    sign = np.sign(np.linalg.det(left @ right))
+    left[:, :, 2] *= sign[:, None]
+    strengths[:, 2] *= sign
+    scale = strengths.sum(axis=1) / (estimate**2).sum(axis=(1, 2))
+    return np.linalg.norm(estimate @ left @ right * scale[:, None, None] - truth, axis=2).mean(axis=1)
+
+
 def _digits(people: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each person's digits: (n, 5, 3) roots and (n, 5, 3) bone lengths."""
     trait = {name: people[:, column, None] for name, column in TRAITS.items()}

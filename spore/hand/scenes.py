@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from spore.hand.anatomy import AVERAGE_PERSON, PALM_CENTRE, skeleton
-from spore.hand.geometry import angles_from_normal, hand_rotation
+from spore.hand.geometry import angles_from_normal, hand_rotation, normal_from_angles
 from spore.hand.poses import sample_joints
 
 _NEAREST = 40.0  # millimetres: anything nearer to the lens, such as an elbow, is drawn as if it were here
@@ -117,6 +117,20 @@ class Scenes:
         """(n, 3, 3): the hand's own axes as columns, in camera axes. A left hand's are mirrored."""
         signs = np.stack([np.where(self.thumb_right, 1, -1), np.ones(len(self)), np.where(self.back, -1, 1)], axis=1)
         return self.rotation * signs[:, None]
+
+    def viewed_from(self, views: np.ndarray) -> "Scenes":
+        """The same hands seen from (n, 2) longitudes and latitudes in degrees, anywhere on the sphere.
+
+        Longitude 0 faces the palm, 90 the thumb and 180 the back. Latitude 90 looks down on the fingertips.
+        """
+        longitude = np.radians(views[:, 0])
+        towards = normal_from_angles(views)
+        right = np.column_stack([np.cos(longitude), np.zeros(len(self)), -np.sin(longitude)])
+        axes = np.stack([right, np.cross(towards, right), towards], axis=1)
+        back = towards[:, 2] < 0
+        mirror = np.where(self.left[:, None], [-1, 1, 1], 1)
+        rotation = axes * np.where(back[:, None], [-1, 1, -1], 1)[:, None] * mirror[:, None] * mirror[..., None]
+        return self.replace(rotation=rotation, back=back)
 
     def place(self, points: np.ndarray) -> np.ndarray:
         """Move (n, k, 3) points from the hand's own axes to the camera's."""

@@ -1,0 +1,61 @@
+"""Read recordings of joint angles, from a data glove or from any other source."""
+
+import os
+from dataclasses import dataclass
+
+import numpy as np
+
+from spore.hand.anatomy import ARCH, FLEXIONS, JOINT_LIMITS, JOINT_NAMES, SPREADS, THUMB, WRIST
+from spore.hand.labels import Table, read_table
+
+_SENSORS = tuple(f"s{number:02d}" for number in range(1, 23))
+_POSE_COLUMNS = ("pose", "output")
+_LEAST_TRAVEL = 30.0  # degrees, of the median finger joint
+# What the ends of each sensor's travel mean, in the order of JOINT_NAMES, without the wrist.
+_TRAVEL = np.array(
+    [(5, 90), (28, 52), (0, 60), (-15, 75), *[(-8, 88), (-3, 105), (0, 65)] * 4, (-2, 34), (0, 24), (0, 30), (0, 20)]
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """Joint angles, (n, 22) degrees in the order of `JOINT_NAMES`, and each reading's pose name if the file has it."""
+
+    joints: np.ndarray
+    poses: np.ndarray | None
+
+
+def read_glove(path: str | os.PathLike[str]) -> Recording:
+    """Read a CSV file of joint angles, with an optional `pose` or `output` column.
+
+    Columns named as in `JOINT_NAMES` hold degrees, and are taken as they are. Columns `S01` to `S22` hold a
+    CyberGlove's radians with flexion negative: four sensors a digit from the thumb, then the palm's arch and the wrist.
+    Those are calibrated by their own travel, so the recording must go from an open hand to a fist.
+    """
+    table = read_table(path)
+    joints = _calibrated(table) if _SENSORS[0] in table.header else table.numbers(JOINT_NAMES)
+    poses = next((np.array(table.text(name)) for name in _POSE_COLUMNS if name in table), None)
+    return Recording(joints.clip(*JOINT_LIMITS.T), poses)
+
+
+def _calibrated(table: Table) -> np.ndarray:
+    radians = table.numbers(_SENSORS)
+    if (wild := np.abs(radians).max(axis=1) > 2 * np.pi).any():
+        raise table.error(int(wild.argmax()), "a sensor reads more than a full turn; S01 to S22 must be radians")
+    readings = -np.degrees(radians)
+    fingers = readings[:, 4:20].reshape(-1, 4, 4)
+    raw = np.zeros((len(table), 22))
+    raw[:, THUMB] = readings[:, [0, 3, 1, 2]]
+    raw[:, FLEXIONS] = fingers[..., :3].reshape(-1, 12)
+    raw[:, SPREADS] = -np.diff(fingers[..., 3], axis=1)
+    raw[:, ARCH], raw[:, WRIST.start] = readings[:, 20:].T
+
+    digits = raw[:, : WRIST.start]
+    low, high = np.quantile(digits, [0.02, 0.98], axis=0)
+    if np.median((high - low)[FLEXIONS]) < _LEAST_TRAVEL:
+        raise ValueError(f"{table.path}: the fingers hardly move; record an open hand and a fist too, to calibrate")
+    digits[:] = _TRAVEL[:, 0] + (digits - low) / np.maximum(high - low, 1) * np.ptp(_TRAVEL, axis=1)
+    # A bent finger pulls on the sensor beside it, which then reads a spread that is not there.
+    knuckles = raw[:, FLEXIONS][:, ::3]
+    raw[:, SPREADS] *= 1 - np.maximum(knuckles[:, :-1], knuckles[:, 1:]).clip(0, 70) / 70
+    return raw

@@ -1,0 +1,63 @@
+"""Rendered hands for the joint estimator to learn from, with the flaws of a real segmentation and a real wrist cut."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from spore.hand import _outline, regions
+from spore.hand.datasets import training_scenes
+from spore.hand.rendering import SIZE, iterate_masks, smooth_noise
+from spore.hand.scenes import Scenes
+from spore.hand.silhouette import Silhouette
+
+_CLUTTERED = 0.35  # the share of masks with something stuck to the hand or missing from it
+
+
+def joint_scenes(n: int, seed: int = 0, joints: np.ndarray | None = None) -> Scenes:
+    """`training_scenes` seen from all round: mostly near the palm, often near the back, and a quarter from anywhere.
+
+    Parameters
+    ----------
+    n, seed : int
+    joints : (m, 22) array, optional
+        Poses to draw from, such as a glove's recording. By default they come from the generator of plausible hands.
+    """
+    rng = np.random.default_rng([seed, 2])
+    views = rng.normal(0, 21, (n, 2)).clip(-89, 89)
+    views[:, 0] += 180 * (rng.random(n) < 0.2)
+    anywhere = np.column_stack([rng.uniform(-180, 180, n), np.degrees(np.arcsin(rng.uniform(-1, 1, n)))])
+    scenes = training_scenes(n, seed).viewed_from(np.where(rng.random((n, 1)) < 0.25, anywhere, views))
+    return scenes if joints is None else scenes.replace(joints=joints[rng.integers(len(joints), size=n)])
+
+
+def flawed_silhouettes(scenes: Scenes, rng: np.random.Generator) -> Iterator[tuple[int, Silhouette]]:
+    """Yield each scene's row and silhouette, unless nothing is left of it.
+
+    The wrist and axis are the true ones plus noise. That is several times quicker than the finder, and it leaves the
+    model with no habit of the finder's to lean on.
+    """
+    landmarks = scenes.landmarks(SIZE)
+    scales = scenes.project(scenes.position[:, None], SIZE)[1][:, 0]
+    noise = rng.standard_normal((2, len(scenes), 2)) * (rng.uniform(2, 14, len(scenes)) * scales)[:, None]
+    wrists, axes = landmarks[:, 0] + noise[0], landmarks[:, 9] - landmarks[:, 0] + noise[1]
+    axes /= np.linalg.norm(axes, axis=1, keepdims=True)
+    for row, mask in enumerate(iterate_masks(scenes)):
+        if rng.random() < _CLUTTERED:
+            _clutter(mask, landmarks[row], scales[row], rng)
+        wrist, axis, knuckle = wrists[row], axes[row], landmarks[row, 9]
+        for region in regions.outlines(mask, most=1):
+            outline = _outline.cut(region, axis[0], axis[1], wrist @ axis, knuckle[0], knuckle[1])
+            if len(outline) > 40:
+                yield row, Silhouette(outline, region, (wrist + knuckle) / 2, 42 * scales[row], wrist, axis, 1.0, False)
+
+
+def _clutter(mask: np.ndarray, landmarks: np.ndarray, scale: float, rng: np.random.Generator) -> None:
+    """Add ragged strips and patches, as skin-coloured things behind a hand do, or take some away, as shadows do."""
+    for _ in range(rng.integers(1, 3)):
+        adding = rng.random() < 0.7
+        start = landmarks[0 if rng.random() < 0.3 else rng.integers(21)] + rng.normal(0, 18 * scale, 2)
+        end = start + rng.normal(0, (55 if adding else 12) * scale, 2)
+        width = max(1, round(np.exp(rng.uniform(1.6, 4.0 if adding else 3.3)) * scale))
+        stroke = cv2.line(np.zeros(mask.shape, np.uint8), start.astype(int), end.astype(int), 1, width).view(bool)
+        mask[stroke & (smooth_noise(mask.shape, 12 * scale, int(rng.integers(2**31))) > -1.5)] = adding
