@@ -8,6 +8,7 @@ from tqdm import trange
 
 from spore.hand import palms
 from spore.hand.palms import EXTENT, INPUTS, LOGIT, OUTPUTS, STEP
+from spore.methods.networks import Adam
 from spore.methods.perceptron import activations, gradients, initial_layers
 
 OUTPUT = Path(__file__).parents[1] / "spore" / "data" / "finder.npz"
@@ -56,7 +57,11 @@ def train(shapes: list[Shape], steps: int = STEPS, seed: int = 0) -> list[np.nda
         wanted = _steps_between(frames, truths[rows].repeat(4, axis=0))
         slopes = _loss_slopes(outputs, wanted, extents[rows].repeat(4, axis=0))
         progress = step / steps
-        optimizer.step(gradients(layers, values[:-1], slopes), LEARNING_RATE * min(50 * progress, 1 - progress))
+        rate = LEARNING_RATE * min(50 * progress, 1 - progress)
+        # The offset keeps the optimizer's averages for dead units from becoming denormal, which is slow.
+        optimizer.step([gradient + 1e-12 for gradient in gradients(layers, values[:-1], slopes)], rate)
+        for weights in layers[::2]:
+            weights *= 1 - rate * WEIGHT_DECAY
 
         # The likeliest false palm wanders on.
         false = np.where(_within(wanted, NEAR), -np.inf, outputs[:, LOGIT]).reshape(-1, 4)
@@ -88,20 +93,6 @@ def _loss_slopes(outputs: np.ndarray, steps: np.ndarray, extents: np.ndarray) ->
     slopes[in_reach, STEP] = 0.25 * STEP_WEIGHTS * ((outputs[in_reach, STEP] - steps[in_reach]) / 0.08).clip(-1, 1)
     slopes[near, EXTENT] = 0.15 * ((outputs[near, EXTENT] - extents[near]) / 0.15).clip(-1, 1)
     return slopes / len(outputs)
-
-
-class Adam:
-    """Kingma and Ba's optimizer with decoupled weight decay. It changes `parameters` in place."""
-
-    def __init__(self, parameters: list[np.ndarray]) -> None:
-        self.state = [(array, np.zeros_like(array), np.zeros_like(array)) for array in parameters]
-
-    def step(self, gradients: list[np.ndarray], rate: float) -> None:
-        for (array, mean, square), gradient in zip(self.state, gradients, strict=True):
-            gradient += 1e-12  # keeps the averages of dead units from becoming denormal, which is slow
-            mean += 0.1 * (gradient - mean)
-            square += 0.01 * (gradient * gradient - square)
-            array -= rate * (mean / (np.sqrt(square) + 1e-8) + WEIGHT_DECAY * array)
 
 
 def save(layers: list[np.ndarray], path: Path = OUTPUT) -> None:

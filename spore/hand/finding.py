@@ -1,6 +1,7 @@
 """From a mask or a photo to located hands."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -18,6 +19,8 @@ POSSIBLE = 0.01  # when it is the best in a mask, which someone has already made
 SEARCH_SIZE = 320  # pixels along a photo's longer side when all of it is searched
 CLOSE_SIZE = 224  # and along a box around one hand
 _LEAST_SHARE = 0.04  # of the largest region's area: smaller ones are specks
+_LATER_GUESS = 2.0  # the merit that each further guess at the skin's colour must make up for
+_GOOD_ENOUGH = 2.0  # the merit at which guessing stops
 _USUAL_AREA = 0.02  # of a photo: smaller shapes have to be clearer, since there are more of them
 
 
@@ -54,18 +57,23 @@ def hands_in_mask(mask: np.ndarray, *, expected: bool = False) -> list[Silhouett
 def guess_skin(photo: np.ndarray) -> tuple[SkinModel | None, list[Silhouette]]:
     """The guess at a photo's skin colour that shows the clearest hand, and its `candidates`."""
     chosen, found, best = None, [], -math.inf
-    for model in skin_models(photo):
+    for rank, model in enumerate(skin_models(photo)):
         shapes = candidates(photo, model)
-        if chosen is None or (shapes and merit(shapes[0], photo.shape) > best):
-            chosen, found, best = model, shapes, merit(shapes[0], photo.shape) if shapes else best
-        if found and found[0].score >= SURE:
+        worth = merit(shapes[0], photo.shape) - _LATER_GUESS * rank if shapes else -math.inf
+        if chosen is None or worth > best:
+            chosen, found, best = model, shapes, worth
+        if best >= _GOOD_ENOUGH:
             break
     return chosen, found
 
 
-def candidates(image: np.ndarray, skin: SkinModel | None) -> list[Silhouette]:
-    """The most hand-like part of each large region of skin, best first, however poor."""
-    found = [search_region(region, image.shape) for region in regions.outlines_in(image, skin, None, SEARCH_SIZE)]
+def candidates(image: np.ndarray, skin: SkinModel | None, skip: Sequence[np.ndarray] = ()) -> list[Silhouette]:
+    """The most hand-like part of each large region that holds no point of `skip`, best first, however poor."""
+    found = [
+        search_region(region, image.shape)
+        for region in regions.outlines_in(image, skin, None, SEARCH_SIZE)
+        if all(regions.depth(region, point) < 0 for point in skip)
+    ]
     return sorted(filter(None, found), key=lambda hand: -merit(hand, image.shape))
 
 

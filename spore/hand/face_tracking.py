@@ -1,0 +1,66 @@
+"""Keep a box on a face between runs of the detector, which is slow."""
+
+import cv2
+import numpy as np
+
+from spore.hand.faces import find_faces
+from spore.hand.images import Box, check_box
+
+_TEMPLATE_WIDTH = 24  # pixels
+_LEAST_MATCH = 0.55  # the correlation below which the face counts as hidden
+_PATIENCE = 30  # frames for which a hidden face, as behind a hand, is taken to stay where it was
+_FIRST_WAIT, _LONGEST_WAIT = 15, 240  # frames between runs of the detector that find nothing
+
+
+class FaceTracker:
+    """Follows a face by matching its first appearance near its last place.
+
+    Attributes
+    ----------
+    box : (x, y, width, height) or None
+    """
+
+    def __init__(self) -> None:
+        self.box: Box | None = None
+        self._template = np.empty((0, 0), np.uint8)
+        self._seen = self._next_detection = 0
+        self._wait = _FIRST_WAIT
+
+    def start(self, index: int, photo: np.ndarray, box: Box) -> None:
+        """Follow the face in this box of frame `index`."""
+        self.box, self._seen = box, index
+        self._template = _reduced(photo, box, box[2] / _TEMPLATE_WIDTH)
+
+    def detect(self, index: int, photo: np.ndarray) -> bool:
+        """Run the detector, unless a face is in sight or it ran lately. Return whether it found one."""
+        if index < self._next_detection or (self.box and self._seen == index):
+            return False
+        faces = find_faces(photo)
+        if faces:
+            self.start(index, photo, faces[0])
+        self._wait = _FIRST_WAIT if faces else min(2 * self._wait, _LONGEST_WAIT)
+        self._next_detection = index + self._wait
+        return bool(faces)
+
+    def follow(self, index: int, photo: np.ndarray) -> None:
+        """Move the box to the face's place in frame `index`, or drop it if the face has long been gone."""
+        if self.box is None:
+            return
+        x, y, width, height = self.box
+        window = check_box((x - width * 2 // 3, y - height * 2 // 3, width * 7 // 3, height * 7 // 3), photo.shape)
+        step = width / _TEMPLATE_WIDTH
+        _, match, _, (column, row) = cv2.minMaxLoc(
+            cv2.matchTemplate(_reduced(photo, window, step), self._template, cv2.TM_CCOEFF_NORMED)
+        )
+        if match >= _LEAST_MATCH:
+            x, y = window[0] + round(column * step), window[1] + round(row * step)
+            self.box = min(x, photo.shape[1] - width), min(y, photo.shape[0] - height), width, height
+            self._seen = index
+        elif index - self._seen > _PATIENCE:
+            self.box, self._next_detection = None, index
+
+
+def _reduced(photo: np.ndarray, box: Box, step: float) -> np.ndarray:
+    x, y, width, height = box
+    size = max(round(width / step), 1), max(round(height / step), 1)
+    return cv2.blur(cv2.cvtColor(cv2.resize(photo[y : y + height, x : x + width], size), cv2.COLOR_BGR2GRAY), (3, 3))
