@@ -24,8 +24,9 @@ _GREY_TOLERANCE = 4  # levels of 255 by which a codec may part the channels of a
 def read_image(image: ImageLike, order: str | None = None) -> np.ndarray:
     """Read a photo or a mask.
 
-    A grey picture of two levels is a mask, as is a cut-out in an alpha channel. The level that holds most of the
-    border is its background. Any other grey picture is a photo in which no skin can be found, and gets a warning.
+    A grey picture of two levels is a mask, as are one flat colour on black and a cut-out in an alpha channel. The
+    level that holds most of the border is its background. Any other grey picture is a photo in which no skin can be
+    found, and gets a warning.
 
     Parameters
     ----------
@@ -84,7 +85,10 @@ def write_image(path: str | os.PathLike, picture: np.ndarray) -> None:
     suffix = Path(path).suffix.lower()
     if suffix not in IMAGE_SUFFIXES:
         raise ValueError(f"{os.fspath(path)}: an image's name must end in one of {', '.join(sorted(IMAGE_SUFFIXES))}")
-    encoded, data = cv2.imencode(suffix, picture * np.uint8(255) if picture.dtype == bool else picture)
+    try:
+        encoded, data = cv2.imencode(suffix, picture * np.uint8(255) if picture.dtype == bool else picture)
+    except cv2.error:
+        encoded = False
     if not encoded:
         raise ValueError(f"{os.fspath(path)}: this format cannot hold a picture of shape {picture.shape}")
     with replacing(path) as temporary:
@@ -140,6 +144,8 @@ def _interpret(pixels: np.ndarray, order: str | None, name: str) -> np.ndarray:
             return _foreground(mask)
         warnings.warn(f"{name}: a grey photo shows no skin; give a colour photo, or a mask", stacklevel=1)
         return cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
+    if _is_label(pixels):
+        return _foreground(pixels.any(axis=2))
     if order is None:
         raise ValueError('a colour array needs order="bgr" (as from OpenCV) or order="rgb" (as from most others)')
     pixels = np.ascontiguousarray(pixels)
@@ -172,6 +178,16 @@ def _is_grey(pixels: np.ndarray) -> bool:
     return all(np.abs(sample[..., 1:] - sample[..., :-1]).max() <= _GREY_TOLERANCE for sample in samples)
 
 
+def _is_label(pixels: np.ndarray) -> bool:
+    """Whether this is one flat colour on black, as labelling tools paint masks."""
+    for size in (8, 256):
+        sample = _sample(pixels, size)
+        painted = sample[sample.any(axis=2)]
+        if painted.size == sample.size or (painted != painted[:1]).any():
+            return False
+    return True
+
+
 def _is_cut_out(colours: np.ndarray, alpha: np.ndarray) -> bool:
     """Whether alpha holds the shape, rather than nothing or a photo's rounded corners."""
     if alpha.min() >= alpha.max() * 0.5:
@@ -190,11 +206,11 @@ def _two_levels(grey: np.ndarray) -> np.ndarray | None:
     if sides.all() or not sides.any():
         return bright
     dark_level, bright_level = np.median(sample[sides == 0]), np.median(sample[sides == 1])
-    shaded = np.abs(sample - np.where(sides, bright_level, dark_level)) > 0.12 * (bright_level - dark_level)
+    shaded = np.abs(sample - np.where(sides, bright_level, dark_level)) > 0.06 * (bright_level - dark_level)
     outline = cv2.morphologyEx(sides, cv2.MORPH_GRADIENT, np.ones((7, 7), np.uint8)) > 0
     smaller_side = min(np.count_nonzero(sides), np.count_nonzero(sides == 0))
     stray = np.count_nonzero(shaded & ~outline)
-    return bright if stray <= 0.05 * smaller_side and np.mean(shaded) < 0.3 else None
+    return bright if stray <= 0.1 * smaller_side and np.mean(shaded) < 0.4 else None
 
 
 def _foreground(mask: np.ndarray) -> np.ndarray:
