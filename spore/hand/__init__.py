@@ -1,1 +1,33 @@
-"""Hands: from an image to orientation, pose and joints."""
+"""Hands: from an image, through its skin and silhouettes, to each hand's orientation, pose and joints."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from spore.hand.drawing import draw
+from spore.hand.estimator import HandEstimator
+from spore.hand.hand import Alternative, Hand
+from spore.hand.images import ImageLike
+from spore.hand.skin import skin_mask
+
+if TYPE_CHECKING:
+    from spore.hand.tracking import Frame
+
+__all__ = ["Alternative", "Hand", "HandEstimator", "draw", "estimate", "skin_mask", "track"]
+
+
+def estimate(image: ImageLike, **options: Any) -> list[Hand]:
+    """Find and read the hands in a photo or a mask with the shipped model: largest first, and [] for none.
+
+    The keywords are those of `HandEstimator.estimate`: `order`, `fov`, `joints`, `mask`, `box` and `face`.
+    """
+    return HandEstimator.pretrained().estimate(image, **options)
+
+
+def track(source: Any, **options: Any) -> Iterator[Frame]:
+    """Follow the hands through a video file, a camera's index or any iterable of frames, with the shipped model.
+
+    The keywords are those of `HandEstimator.track`: `order`, `fov`, `joints`, `box` and `face`.
+    """
+    return HandEstimator.pretrained().track(source, **options)

@@ -14,6 +14,7 @@ EDGE_GRID = (6, 6, 12)  # rows, columns, directions
 OCCUPANCY_GRID = (12, 12)
 SHAPE_BLOCKS = (math.prod(EDGE_GRID), math.prod(OCCUPANCY_GRID), POINTS // 2)
 """The lengths of the three parts of `shape_features`."""
+SHAPE_FEATURES = sum(SHAPE_BLOCKS)
 
 UP = (0.0, -1.0)
 
@@ -55,18 +56,18 @@ def shape_features(outline: np.ndarray, up: tuple[float, float] | np.ndarray = U
 
     Returns
     -------
-    float32 ndarray of shape (sum(SHAPE_BLOCKS),)
+    float32 ndarray of shape (SHAPE_FEATURES,)
     """
     centred, size = _centred(outline, up, mirror)
     points = _resampled(centred, POINTS)
     points /= size
-    features = np.zeros(sum(SHAPE_BLOCKS), np.float32)
+    features = np.zeros(SHAPE_FEATURES, np.float32)
     first, second = SHAPE_BLOCKS[0], SHAPE_BLOCKS[0] + SHAPE_BLOCKS[1]
     edges = features[:first]
     _features.edge_directions(points, 0.85 * REACH, edges.reshape(EDGE_GRID))
     np.sqrt(edges, out=edges)  # so that one long straight edge does not drown the fingertips
     _features.occupancy(points, REACH, features[first:second].reshape(OCCUPANCY_GRID))
-    features[second:] = points[::4].ravel()
+    features[second:] = 0.45 * points[::4].ravel()  # which makes the three parts vary about as much
     return features
 
 

@@ -1,0 +1,47 @@
+"""Work through many images on all cores, holding only a few at a time."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from operator import length_hint
+from typing import Any, TypeVar
+
+import numpy as np
+from tqdm import tqdm
+
+from spore.forest.threads import count_threads, run_each
+from spore.hand.images import ImageLike, read_image
+
+T = TypeVar("T")
+
+_BATCH = 16  # images for each thread
+
+
+def map_images(
+    function: Callable[[int, np.ndarray], T],
+    images: Iterable[ImageLike],
+    order: str | None,
+    n_jobs: int | None,
+    verbose: int,
+) -> Iterator[T]:
+    """Yield `function(index, image)` for each image in turn, where the image is as `read_image` gives it."""
+    if isinstance(images, str | os.PathLike) or (
+        isinstance(images, np.ndarray) and (images.ndim == 2 or (images.ndim == 3 and images.shape[2] <= 4))
+    ):
+        raise ValueError("images must be a sequence of images, but this is a single one: put it in a list")
+    results = _in_batches(lambda index, image: function(index, read_image(image, order)), images, n_jobs)
+    return (
+        iter(tqdm(results, "images", length_hint(images) or None, unit="image", disable=None)) if verbose else results
+    )
+
+
+def _in_batches(function: Callable[[int, Any], T], items: Iterable[Any], n_jobs: int | None) -> Iterator[T]:
+    n_threads, waiting = count_threads(n_jobs), enumerate(items)
+    done: dict[int, T] = {}
+
+    def work(task: tuple[int, Any]) -> None:
+        done[task[0]] = function(*task)
+
+    while batch := list(islice(waiting, _BATCH * n_threads)):
+        run_each(work, batch, n_threads)
+        yield from (done.pop(index) for index, _ in batch)

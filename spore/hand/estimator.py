@@ -1,0 +1,374 @@
+"""Learn hand orientation and pose from labelled images, and read them from new ones."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cache
+from importlib.resources import as_file, files
+from typing import TYPE_CHECKING, Any, Self
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from spore.forest import Estimator, Grid
+from spore.forest.checks import as_numbers, check_choice, number_values
+from spore.forest.files import load
+from spore.hand import finding, regions
+from spore.hand.batches import map_images
+from spore.hand.features import UP
+from spore.hand.geometry import sight_rotation
+from spore.hand.hand import Hand
+from spore.hand.images import Box, ImageLike, read_image, read_mask
+from spore.hand.recipes import RECIPES, Reading, Recipe
+from spore.hand.silhouette import Silhouette
+from spore.hand.skin import calibrate
+from spore.hand.symmetric import SymmetricRecipe
+from spore.hand.turning import density_from, face_on
+from spore.stored import require
+
+if TYPE_CHECKING:
+    from spore.hand.tracking import Frame
+
+# A reliable hand is neither edge-on nor open to just any orientation. In degrees:
+_EDGE_ON = 62.0
+_WIDEST_SPREAD = 22.0
+
+_BLOCKS = 32  # of neighbouring rows, which stand in for groups
+_PLUMP = 0.012  # area over squared perimeter: open hands are above this, and lines below
+
+
+@dataclass(eq=False, repr=False)
+class HandEstimator(Estimator):
+    """Reads a hand's orientation and pose from its silhouette.
+
+    An image is a path or an array, and a photo or a mask. A colour array needs ``order="bgr"`` or ``order="rgb"``.
+
+    Parameters
+    ----------
+    recipe : "default" or "paper"
+        Our most accurate features and model, or those of the SPORE paper.
+    n_jobs : int or None
+        Threads for many images, and for the forest; -1 is one for each core.
+    random_state : int or None
+    verbose : int
+        Whether to show progress bars on a terminal.
+
+    Attributes
+    ----------
+    recipe_ : Recipe
+        The fitted model.
+    missed_ : int ndarray
+        The training images in which no hand was found, and which were left out.
+    oob_prediction_ : ndarray of shape (n, 2), or None without angles
+        Each training image's angles, by networks and trees that saw nothing of its group. NaN for a missed one.
+    oob_poses_ : str ndarray of shape (n,), or None without poses
+        Likewise its pose, and "" for a missed one.
+    """
+
+    recipe: str = "default"
+    _: KW_ONLY
+    n_jobs: int | None = -1
+    random_state: int | None = 0
+    verbose: int = 0
+
+    if TYPE_CHECKING:
+        recipe_: Recipe = ...  # type: ignore[assignment]
+        missed_: np.ndarray = ...  # type: ignore[assignment]
+        oob_prediction_: Any = ...
+        oob_poses_: Any = ...
+
+    @classmethod
+    def pretrained(cls) -> HandEstimator:
+        """The shipped model, which has learned from renders alone: either hand, at any roll, to 60 degrees of tilt."""
+        return copy.copy(_shipped())
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The poses' names, sorted; empty if none were learned."""
+        return self._recipe.classes_
+
+    @property
+    def grid_(self) -> Grid | None:
+        """The grid of each `Hand.posterior`; None if no angles were learned."""
+        return self._recipe.grid_
+
+    @property
+    def forest_(self) -> Any:
+        """The forest that gives the posterior."""
+        return self._recipe.forest_
+
+    def fit(
+        self,
+        images: Iterable[ImageLike],
+        angles: ArrayLike | None = None,
+        poses: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        *,
+        order: str | None = None,
+    ) -> Self:
+        """Learn from the largest hand in each image. Images are read a few at a time, and not kept.
+
+        Parameters
+        ----------
+        images : iterable of n paths or arrays
+        angles : array of shape (n, 2), optional
+            Azimuth and elevation in degrees, from -90 to 90.
+        poses : array of shape (n,), optional
+            Names. At least one of `angles` and `poses` is needed.
+        groups : array of shape (n,), optional
+            Who or which recording each image shows. The posterior's width and the out-of-bag figures then hold for
+            a new group. By default, blocks of neighbouring rows are groups.
+        """
+        check_choice(self.recipe, "recipe", tuple(RECIPES))
+        angles, poses, n = _check_labels(angles, poses)
+        groups = None if groups is None else number_values(groups, n, "groups")[1]
+        recipe = RECIPES[self.recipe](n_jobs=self.n_jobs, random_state=self.random_state, verbose=self.verbose)
+
+        def describe(index: int, image: np.ndarray) -> Any:
+            hands = _find(image, taught=True)
+            return recipe.example(hands[0], n, index) if hands else None
+
+        examples = list(map_images(describe, images, order, self.n_jobs, self.verbose))
+        require(len(examples) == n, f"there are {len(examples):,} images, but labels for {n:,}")
+        found = np.array([example is not None for example in examples])
+        require(found.sum() > 1, f"a hand was found in {found.sum()} of {n:,} images, and training takes at least 2")
+        angles, poses, groups = (None if values is None else values[found] for values in (angles, poses, groups))
+        examples = [example for example in examples if example is not None]
+        points, proba = recipe.fit(examples, angles, poses, _number_groups(groups, poses, len(examples)))
+
+        oob_prediction = oob_poses = None
+        if points is not None:
+            oob_prediction = np.full((n, 2), np.nan)
+            oob_prediction[found] = points
+        if proba is not None:
+            oob_poses = np.zeros(n, recipe.classes_.dtype)
+            oob_poses[found] = recipe.classes_[proba.argmax(axis=1)]
+        missed = np.flatnonzero(~found)
+        return self._set_fitted(recipe_=recipe, missed_=missed, oob_prediction_=oob_prediction, oob_poses_=oob_poses)
+
+    def predict(self, images: Iterable[ImageLike], *, order: str | None = None, fov: float | None = None) -> np.ndarray:
+        """The azimuth and elevation of each image's largest hand: (n, 2) degrees, NaN where there is no hand."""
+        require(self.grid_ is not None, "this model learned only poses: use predict_hands or estimate")
+
+        def angles(_: int, image: np.ndarray) -> tuple[float, float]:
+            if fov is None and not self.recipe_.cuts_ and (region := _only_region(image)) is not None:
+                return self.point(self.recipe_.read(region, UP).density)  # this model has no use for the wrist
+            hands = self._find(image)
+            return self.point(self._reading(hands[0], image.shape, fov)[0].density if hands else None)
+
+        return np.array(list(map_images(angles, images, order, self.n_jobs, self.verbose))).reshape(-1, 2)
+
+    def predict_hands(
+        self, images: Iterable[ImageLike], *, order: str | None = None, fov: float | None = None
+    ) -> Iterator[Hand | None]:
+        """Yield each image's largest hand, or None, as the images are read."""
+        self._check_fitted()
+
+        def largest(_: int, image: np.ndarray) -> Hand | None:
+            hands = self._find(image)
+            return self.read(hands[0], image.shape, fov) if hands else None
+
+        return map_images(largest, images, order, self.n_jobs, self.verbose)
+
+    def transform(self, images: Iterable[ImageLike], *, order: str | None = None) -> np.ndarray:
+        """The features of each image's largest hand: (n, features) float32, NaN where there is no hand.
+
+        Before `fit`, they are those of the whole region as the image has it.
+        """
+        check_choice(self.recipe, "recipe", tuple(RECIPES))
+        recipe = getattr(self, "recipe_", RECIPES[self.recipe]())
+
+        def features(_: int, image: np.ndarray) -> np.ndarray:
+            hands = _find(image, taught=True)
+            return recipe.features(*recipe.view(hands[0])) if hands else np.full(recipe.n_features, np.nan, np.float32)
+
+        rows = map_images(features, images, order, self.n_jobs, self.verbose)
+        return np.fromiter(rows, np.dtype((np.float32, recipe.n_features)))
+
+    def estimate(
+        self,
+        image: ImageLike,
+        *,
+        order: str | None = None,
+        fov: float | None = None,
+        joints: bool = False,
+        mask: ImageLike | None = None,
+        box: Box | None = None,
+        face: Box | None = None,
+    ) -> list[Hand]:
+        """Find and read the hands in one image.
+
+        Parameters
+        ----------
+        image : path or array
+        order : "bgr" or "rgb"
+            Of a colour array's channels.
+        fov : float, optional
+            The camera's field of view in degrees, across the image's longer side. With it, angles are against the
+            camera's axis; without it, against the line of sight to each hand.
+        joints : bool
+            Whether to add joint angles and landmarks.
+        mask : path or array, optional
+            The photo's skin, in place of our own guess at it.
+        box, face : (x, y, width, height), optional
+            A patch of skin, or the face, to take the skin's colour from. The face is then never taken for a hand.
+
+        Returns
+        -------
+        list of Hand
+            Largest first; empty if there is no hand.
+        """
+        self._check_fitted()
+        image = read_image(image, order)
+        shown = image if mask is None else read_mask(mask)
+        require(shown.shape[:2] == image.shape[:2], f"the mask's shape is {shown.shape}, but the image's {image.shape}")
+        patch = face if box is None else box
+        skin = None if patch is None or shown.ndim == 2 else calibrate(image, patch)
+        photo = image if image.ndim == 3 else None
+        return [self.read(hand, image.shape, fov, joints, photo) for hand in self._find(shown, skin=skin)]
+
+    def track(self, source: Any, **options: Any) -> Iterator[Frame]:
+        """Follow the hands through a video file, a camera's index, or any iterable of frames.
+
+        The keywords are those of `estimate`, but for `mask`. Each `Frame` has `index`, `time`, `image` and `hands`.
+        """
+        from spore.hand.tracking import track
+
+        self._check_fitted()
+        return track(self, source, **options)
+
+    def read(
+        self,
+        silhouette: Silhouette,
+        image_shape: tuple[int, ...],
+        fov: float | None = None,
+        joints: bool = False,
+        photo: np.ndarray | None = None,
+    ) -> Hand:
+        """Read a hand that has been found already. A BGR `photo` helps `joints` to tell a palm from a back."""
+        reading, sight = self._reading(silhouette, image_shape, fov)
+        azimuth, elevation = self.point(reading.density)
+        names = self.classes_.tolist()
+        hand = Hand(
+            azimuth=azimuth,
+            elevation=elevation,
+            roll=silhouette.roll,
+            posterior=reading.density,
+            grid=self.grid_,
+            pose=None if reading.proba is None else names[reading.proba.argmax()],
+            pose_probabilities={} if reading.proba is None else dict(zip(names, reading.proba.tolist(), strict=True)),
+            thumb=reading.thumb or _shipped().recipe_.thumb(silhouette.outline, silhouette.axis),
+            box=silhouette.box,
+            centre=tuple(silhouette.centre.tolist()),
+            mask=silhouette.mask,
+            outline=silhouette.outline,
+            reliable=False,
+        )
+        changes: dict[str, Any] = {"reliable": self._is_reliable(hand, silhouette, reading, sight)}
+        if joints:
+            from spore.hand.joints import JointEstimator
+
+            found = JointEstimator.pretrained().read(silhouette, sight, photo)
+            changes |= {"joints": found.angles, "landmarks": found.landmarks, "landmarks_3d": found.landmarks_3d}
+            changes |= {"joint_reliability": found.reliability}
+        return replace(hand, **changes)
+
+    def point(self, density: np.ndarray | None) -> tuple[float, float]:
+        """The azimuth and elevation that this model answers for a density on `grid_`; NaN for None."""
+        if density is None or self.grid_ is None:
+            return math.nan, math.nan
+        return tuple(self.grid_.point(density[None], self.recipe_.point)[0].tolist())
+
+    @property
+    def _recipe(self) -> Recipe:
+        if "recipe_" not in vars(self):
+            self._refuse_unfitted()
+        return self.recipe_
+
+    @property
+    def _is_taught(self) -> bool:
+        """Whether it has learned a user's hands, which may be shapes that the finder thinks little of."""
+        return not isinstance(self.recipe_, SymmetricRecipe)
+
+    def _find(self, image: np.ndarray, **options: Any) -> list[Silhouette]:
+        return _find(image, self._is_taught, **options)
+
+    def _reading(
+        self, silhouette: Silhouette, image_shape: tuple[int, ...], fov: float | None
+    ) -> tuple[Reading, np.ndarray | None]:
+        """The recipe's reading with its density in camera axes, and the rotation from the line of sight's to those."""
+        recipe, sight = self._recipe, None
+        if fov is not None:
+            sight = sight_rotation(silhouette.centre.tolist(), image_shape, fov)
+            silhouette = face_on(silhouette, sight, image_shape, fov)
+        reading = recipe.read(*recipe.view(silhouette))
+        axes = reading.axes if sight is None else sight if reading.axes is None else sight @ reading.axes
+        if axes is not None and reading.density is not None:
+            reading = reading._replace(density=density_from(axes, reading.density, recipe.grid_), axes=None)
+        return reading, sight
+
+    def _is_reliable(self, hand: Hand, silhouette: Silhouette, reading: Reading, sight: np.ndarray | None) -> bool:
+        if not reading.familiar or hand.spread > _WIDEST_SPREAD:
+            return False
+        if self._is_taught:
+            return True
+        facing = hand.normal[2] if sight is None else hand.normal @ sight[:, 2]
+        return bool(
+            silhouette.score >= finding.SURE and not silhouette.cut_off and facing > math.cos(math.radians(_EDGE_ON))
+        )
+
+    def _check_loaded(self) -> None:
+        require(isinstance(self.recipe_, Recipe) and self.classes_.ndim == 1, "it holds no recipe")
+        require(self.grid_ is None or (self.grid_ == self.forest_.grid_ and len(self.grid_.shape) == 2), "bad grid")
+
+
+@cache
+def _shipped() -> Any:
+    with as_file(files("spore") / "data" / "orientation.spore") as path:
+        return load(path)
+
+
+def _find(image: np.ndarray, taught: bool, **options: Any) -> list[Silhouette]:
+    hands = finding.find_hands(image, expected=taught, **options)
+    return hands if image.ndim == 2 else [hand for hand in hands if hand.score >= finding.POSSIBLE]
+
+
+def _only_region(image: np.ndarray) -> np.ndarray | None:
+    """The outline of a mask that is plainly one solid shape, which needs no search for a hand."""
+    outlines = regions.outlines(image, most=2) if image.ndim == 2 else []
+    if len(outlines) != 1:
+        return None
+    points = outlines[0].astype(np.float32)
+    return outlines[0] if cv2.contourArea(points) > _PLUMP * cv2.arcLength(points, closed=True) ** 2 else None
+
+
+def _check_labels(angles: ArrayLike | None, poses: ArrayLike | None) -> tuple[Any, Any, int]:
+    """The angles as floats, the poses as text, and their number."""
+    require(angles is not None or poses is not None, "fit needs angles, poses or both")
+    y = None if angles is None else as_numbers(angles, "angles").astype(float)
+    names = None if poses is None else np.asarray(poses).astype(str)
+    if y is not None:
+        require(y.ndim == 2 and y.shape[1] == 2, f"angles must have shape (images, 2), not {y.shape}")
+        for row in np.flatnonzero(~(np.abs(y) <= 90).all(axis=1))[:1]:
+            raise ValueError(f"angles must be degrees from -90 to 90, but those at index {row} are {y[row].tolist()}")
+    require(names is None or names.ndim == 1, "poses must be one name for each image")
+    counts = [len(values) for values in (y, names) if values is not None]
+    require(counts[0] == counts[-1], f"there are {counts[0]:,} pairs of angles, but {counts[-1]:,} poses")
+    require(counts[0] > 0, "there are no labels to learn from")
+    return y, names, counts[0]
+
+
+def _number_groups(groups: np.ndarray | None, poses: np.ndarray | None, n: int) -> np.ndarray:
+    """Groups numbered from 0. Without two of them, blocks of neighbouring rows, since those are often near copies."""
+    if groups is None or (groups == groups[0]).all():
+        kinds = np.zeros(n, int) if poses is None else np.unique(poses, return_inverse=True)[1]
+        groups = np.empty(n, int)
+        blocks = max(_BLOCKS // (kinds.max() + 1), 8)
+        for kind in range(kinds.max() + 1):  # each pose is cut by itself, so that every fold has some of it
+            rows = np.flatnonzero(kinds == kind)
+            groups[rows] = kind * blocks + np.arange(len(rows)) * blocks // len(rows)
+    return np.unique(groups, return_inverse=True)[1]
