@@ -30,18 +30,23 @@ class MediaPipe:
         """For each photo, the seconds taken and the (hands, 21, 2) landmarks in pixels."""
         return self._ask(paths=[str(path) for path in paths], complexity=complexity, hands=hands)
 
+    def skeletons(self, paths):
+        """For each photo, the (hands, 21, 3) world landmarks in metres, by the full model."""
+        answers = self._ask(3, paths=[str(path) for path in paths], complexity=1, hands=1, world=True)
+        return [landmarks for _, landmarks in answers]
+
     def video(self, path, frames=None, complexity=1, hands=1):
         """The same for each of the first `frames` frames of a video, while tracking."""
         return self._ask(video=str(path), frames=frames, complexity=complexity, hands=hands)
 
-    def _ask(self, **request):
+    def _ask(self, axes=2, **request):
         print(json.dumps(request), file=self.process.stdin, flush=True)
         if not (line := self.process.stdout.readline()):
             raise OSError(f"{self.process.args[0]} could not run MediaPipe: install mediapipe==0.10.21 there")
-        return [(seconds, np.reshape(landmarks, (-1, 21, 2))) for seconds, landmarks in json.loads(line)]
+        return [(seconds, np.reshape(landmarks, (-1, 21, axes))) for seconds, landmarks in json.loads(line)]
 
 
-def answer(complexity, hands, paths=None, video=None, frames=None):
+def answer(complexity, hands, paths=None, video=None, frames=None, world=False):
     from mediapipe.python.solutions.hands import Hands
 
     images = (cv2.imread(path) for path in paths) if video is None else decode(Path(video), frames)
@@ -49,10 +54,16 @@ def answer(complexity, hands, paths=None, video=None, frames=None):
         for image in images:
             rgb = cv2.cvtColor(image, cv2.COLOR_BGR2RGB)  # not timed: a user could decode straight to RGB
             start = time.perf_counter()
-            found = model.process(rgb).multi_hand_landmarks or []
+            result = model.process(rgb)
             seconds = time.perf_counter() - start
             height, width = image.shape[:2]
-            yield seconds, [[(point.x * width, point.y * height) for point in hand.landmark] for hand in found]
+            if world:
+                found = [[(p.x, p.y, p.z) for p in hand.landmark] for hand in result.multi_hand_world_landmarks or []]
+            else:
+                found = [
+                    [(p.x * width, p.y * height) for p in hand.landmark] for hand in result.multi_hand_landmarks or []
+                ]
+            yield seconds, found
 
 
 def decode(path, frames=None):
