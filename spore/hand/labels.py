@@ -184,9 +184,9 @@ def read_labels(path: str | os.PathLike[str]) -> Labels:
     poses, subjects = (np.array(table.text(name)) if name in table else None for name in ("pose", "subject"))
     if angles is None and poses is None:
         raise ValueError(f"{path}: needs azimuth and elevation, or pose; it has {', '.join(table.header)}")
-    if angles is not None and np.abs(angles).max() > 180:
-        row, column = np.argwhere(np.abs(angles) > 180)[0]
-        raise table.error(row, f"{ANGLES[column]} is {angles[row, column]:g}, not between -180 and 180 degrees")
+    if angles is not None and np.abs(angles).max() > 90:
+        row, column = np.argwhere(np.abs(angles) > 90)[0]
+        raise table.error(row, f"{ANGLES[column]} is {angles[row, column]:g}, not between -90 and 90 degrees")
     return Labels(table.paths("image"), angles, poses, subjects)
 
 

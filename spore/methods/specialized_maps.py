@@ -2,14 +2,15 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from tqdm import trange
 
 from spore.forest import Estimator
+from spore.forest.checks import check_count, check_new_features, check_targets, check_training_features
 from spore.methods.networks import Adam, Networks
 from spore.methods.splitting import holdout
 
@@ -44,6 +45,7 @@ class Selection:
     reliability: np.ndarray
 
 
+@dataclass(eq=False, repr=False)
 class SpecializedMaps(Estimator):
     """Small networks that share out the training rows by annealed EM, so that each learns one branch of the answer.
 
@@ -70,49 +72,34 @@ class SpecializedMaps(Estimator):
     n_iter_ : int
     """
 
-    def __init__(
-        self,
-        n_maps: int = 30,
-        *,
-        hidden_units: int = 5,
-        max_iter: int = 400,
-        n_steps: int = 3,
-        batch_size: int = 1024,
-        learning_rate: float = 0.03,
-        validation_fraction: float = 0.1,
-        n_iter_no_change: int = 50,
-        random_state: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        self.n_maps = n_maps
-        self.hidden_units = hidden_units
-        self.max_iter = max_iter
-        self.n_steps = n_steps
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.validation_fraction = validation_fraction
-        self.n_iter_no_change = n_iter_no_change
-        self.random_state = random_state
-        self.verbose = verbose
+    n_maps: int = 30
+    _: KW_ONLY
+    hidden_units: int = 5
+    max_iter: int = 400
+    n_steps: int = 3
+    batch_size: int = 1024
+    learning_rate: float = 0.03
+    validation_fraction: float = 0.1
+    n_iter_no_change: int = 50
+    random_state: int | None = None
+    verbose: int = 0
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn from X (n, features) and y (n,) or (n, d). With `groups`, whole groups are held out."""
         for name in ("n_maps", "hidden_units", "max_iter", "n_steps", "batch_size"):
-            if getattr(self, name) < 1:
-                raise ValueError(f"{name} must be at least 1, not {getattr(self, name)}")
-        self.target_shape_ = np.shape(y)[1:]
-        X, y = _finite_table(X, "X"), _finite_table(np.reshape(y, (-1, 1)) if np.ndim(y) == 1 else y, "y")
-        if len(X) != len(y):
-            raise ValueError(f"X has {len(X)} rows, and y has {len(y)}")
-        self.n_features_in_ = X.shape[1]
+            check_count(getattr(self, name), name, 1)
+        X, described = check_training_features(X)
+        X, y = _finite(X), check_targets(y, len(X))
+        random = np.random.default_rng(self.random_state)
+        held = holdout(len(X), self.validation_fraction, random, groups)
+        self._set_fitted(**described, target_shape_=y.shape[1:])
+        y = y.reshape(len(y), -1)
         self.x_mean_, self.x_scale_ = X.mean(0), _scale(X)
         self.y_mean_, self.y_scale_ = y.mean(0), _scale(y)
         inputs = ((X - self.x_mean_) / self.x_scale_).astype(np.float32)
         targets = ((y - self.y_mean_) / self.y_scale_).astype(np.float32)
         self.x_precision_ = np.linalg.pinv(np.atleast_2d(np.cov(inputs.T)), 1e-10, hermitian=True)
 
-        random = np.random.default_rng(self.random_state)
-        held = holdout(len(X), self.validation_fraction, random, groups)
         self._maximize_likelihood(inputs[~held], targets[~held], inputs[held], targets[held], random)
         return self
 
@@ -154,7 +141,8 @@ class SpecializedMaps(Estimator):
 
     def predict_hypotheses(self, X: ArrayLike) -> np.ndarray:
         """Return every map's answer for every row: (n, n_maps, d), or (n, n_maps) where y was (n,)."""
-        answers = self.networks_(self._standardize(X)).swapaxes(0, 1) * self.y_scale_ + self.y_mean_
+        inputs = (_finite(check_new_features(self, X)) - self.x_mean_) / self.x_scale_
+        answers = self.networks_(inputs).swapaxes(0, 1) * self.y_scale_ + self.y_mean_
         return answers.reshape(*answers.shape[:2], *self.target_shape_)
 
     def predict(self, X: ArrayLike, feedback: Feedback | None = None) -> np.ndarray:
@@ -185,20 +173,11 @@ class SpecializedMaps(Estimator):
         reliability = _reliability(standardized, distances / self.n_features_in_, index)
         return Selection(hypotheses[np.arange(n), index], index, hypotheses, distances, reliability)
 
-    def _standardize(self, X: Any) -> np.ndarray:
-        X = _finite_table(X, "X")
-        if X.shape[1] != self.n_features_in_:
-            raise ValueError(f"X has {X.shape[1]} features, but SpecializedMaps is expecting {self.n_features_in_}")
-        return (X - self.x_mean_) / self.x_scale_
 
-
-def _finite_table(values: Any, name: str) -> np.ndarray:
-    table = np.asarray(values, float)
-    if table.ndim != 2 or table.size == 0:
-        raise ValueError(f"{name} must be a table of rows and columns, not of shape {table.shape}")
-    if not np.isfinite(table).all():
-        raise ValueError(f"{name} has NaN or infinity in column {np.isfinite(table).all(0).argmin()}")
-    return table
+def _finite(X: np.ndarray) -> np.ndarray:
+    if not np.isfinite(X).all():
+        raise ValueError(f"X has NaN or infinity in column {np.isfinite(X).all(0).argmin()}")
+    return X.astype(float)
 
 
 def _scale(table: np.ndarray) -> np.ndarray:

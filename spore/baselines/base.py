@@ -1,0 +1,61 @@
+"""What the comparison methods share: one set of forest settings, so that only the method differs."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from spore.forest import DensityForest, Estimator, Forest
+from spore.forest.checks import check_new_features, check_targets, check_training_features
+from spore.methods.staging import StagedForest
+
+AnyForest = TypeVar("AnyForest", bound=Forest)
+
+
+@dataclass(eq=False, repr=False)
+class Baseline(Estimator):
+    """A method that predicts targets with forests.
+
+    Parameters
+    ----------
+    forest : DensityForest, optional
+        The settings of every forest inside. By default those of the paper, which are SPORE's own.
+    n_jobs : int or None
+    random_state : int or None
+    """
+
+    forest: DensityForest | None = None
+    _: KW_ONLY
+    n_jobs: int | None = -1
+    random_state: int | None = None
+
+    _task = "regressor"
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn from X, (rows, features), and y, (rows,) or (rows, d)."""
+        X, described = check_training_features(X)
+        y = check_targets(y, len(X))
+        fitted = self._fit(X, y.reshape(len(y), -1), np.random.default_rng(self.random_state))
+        return self._set_fitted(**described, **fitted, target_shape_=y.shape[1:])
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return (rows,) or (rows, d), as `y` was."""
+        X = check_new_features(self, X)
+        return self._predict(X).reshape(len(X), *self.target_shape_)
+
+    def _fit(self, X: np.ndarray, y: np.ndarray, random: np.random.Generator) -> dict[str, Any]:
+        """Return the fitted attributes."""
+        raise NotImplementedError
+
+    def _predict(self, X: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def _new(self, kind: type[AnyForest], random: np.random.Generator, **changes: Any) -> AnyForest:
+        return forest_like(self.forest, kind, n_jobs=self.n_jobs, random_state=int(random.integers(2**63)), **changes)
+
+
+def forest_like(template: DensityForest | None, kind: type[AnyForest], **changes: Any) -> AnyForest:
+    """Return a forest of this kind with the template's settings, or the paper's, wherever they apply."""
+    settings = (template or StagedForest.paper().expert).get_params(deep=False)
+    return kind(**{name: settings[name] for name in kind().get_params(deep=False)} | changes)

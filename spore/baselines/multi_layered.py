@@ -1,0 +1,85 @@
+"""ML-RF: an expert for each of five fixed regions of the two angles, and four ways to combine them."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+
+from spore.baselines.base import Baseline
+from spore.forest import DensityForest, ForestClassifier, ForestRegressor
+from spore.forest.checks import check_choice
+from spore.methods.marginalization import marginalization_weights, marginalize
+from spore.stored import require
+
+MARGINALIZATIONS = ("regression", "best", "modes", "posteriors")
+BLOCK_ROWS = 256  # every row's posteriors at once would take gigabytes
+
+
+def regions(angles: np.ndarray, frontal: float) -> np.ndarray:
+    """Number each (azimuth, elevation): 0 within `frontal` degrees of frontal, else 1 to 4: right, up, left, down."""
+    quadrant = np.round(np.arctan2(angles[:, 1], angles[:, 0]) / (np.pi / 2)).astype(int) % 4
+    return np.where(np.linalg.norm(angles, axis=1) <= frontal, 0, 1 + quadrant)
+
+
+@dataclass(eq=False, repr=False)
+class MultiLayeredForest(Baseline):
+    """A first layer that weights the experts, and a second that holds them.
+
+    Beside the parameters of `Baseline`:
+
+    Parameters
+    ----------
+    marginalization : str
+        "regression" is ML-RF MtR: a forest learns the weights that bring the posteriors' mixture nearest to the truth.
+        The others weight by a classifier of the regions. "best" is ML-RF1, the likeliest region's expert alone;
+        "modes" is ML-RF2, the weighted mean of the experts' modes; "posteriors" is ML-RF3, their mixture's mode.
+    frontal : float
+        The radius of the central region, in degrees.
+    prior_width : float
+        The standard deviation of the Gaussian around the truth that MtR's mixture should match.
+    """
+
+    _: KW_ONLY
+    marginalization: str = "regression"
+    frontal: float = 15.0
+    prior_width: float = 3.0
+
+    def _fit(self, X: np.ndarray, y: np.ndarray, random: np.random.Generator) -> dict[str, Any]:
+        check_choice(self.marginalization, "marginalization", MARGINALIZATIONS)
+        require(y.shape[1] == 2, f"the regions need two targets, azimuth and elevation, not {y.shape[1]}")
+        region = regions(y, self.frontal)
+        grid, bandwidth = self._new(DensityForest, random)._choose_grid(y, periods=np.zeros(2))
+        experts = [
+            self._new(DensityForest, random, grid=grid, bandwidth=bandwidth).fit(X[region == one], y[region == one])
+            for one in np.unique(region)
+        ]
+        if self.marginalization != "regression":
+            first_layer = self._new(ForestClassifier, random, criterion="entropy").fit(X, region)
+            return {"experts_": experts, "grid_": grid, "first_layer_": first_layer}
+
+        def best_weights(rows: slice) -> np.ndarray:
+            return marginalization_weights(_posteriors(experts, X[rows]), grid.gaussian(y[rows], self.prior_width))
+
+        weights = np.concatenate([best_weights(rows) for rows in _blocks(len(X))])
+        regressor = self._new(ForestRegressor, random, criterion="variance").fit(X, weights)
+        return {"experts_": experts, "grid_": grid, "first_layer_": regressor}
+
+    def _predict(self, X: np.ndarray) -> np.ndarray:
+        return np.concatenate([self._combine(X[rows]) for rows in _blocks(len(X))])
+
+    def _combine(self, X: np.ndarray) -> np.ndarray:
+        layer, posteriors = self.first_layer_, _posteriors(self.experts_, X)
+        weights = layer.predict(X) if self.marginalization == "regression" else layer.predict_proba(X)
+        if self.marginalization == "best":  # equations 24 and 25
+            return self.grid_.mode(posteriors[weights.argmax(1), np.arange(len(X))])
+        if self.marginalization == "modes":  # equation 26
+            return marginalize([self.grid_.mode(posterior) for posterior in posteriors], weights)
+        return self.grid_.mode(marginalize(posteriors, weights))  # equations 27 and 28
+
+
+def _blocks(n_rows: int) -> list[slice]:
+    return [slice(start, start + BLOCK_ROWS) for start in range(0, max(n_rows, 1), BLOCK_ROWS)]
+
+
+def _posteriors(experts: list[DensityForest], X: np.ndarray) -> np.ndarray:
+    return np.array([expert.predict_density(X) for expert in experts])

@@ -1,0 +1,66 @@
+"""The `spore` command.
+
+A command is a module with `add_arguments(parser)` and `run(arguments)`, and its docstring is its help. It imports
+the library inside `run`, so that `spore --help` starts at once.
+"""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from spore import __version__
+from spore.cli.messages import MISTAKE, USER_ERRORS, describe, plain_warnings, say
+
+COMMANDS = ("demo", "estimate", "train", "evaluate", "compare", "label", "render", "bench", "info")
+
+
+class Parser(argparse.ArgumentParser):
+    """A parser whose errors are one line."""
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(MISTAKE, f"{self.prog}: {message} (see {self.prog} --help)\n")
+
+
+def build_parser() -> Parser:
+    """Return the parser of every command."""
+    parser = Parser(
+        prog="spore",
+        description="A hand's orientation, pose and joints, from photos, masks and video.",
+        epilog="Start with `spore demo`. Each command has its own --help.",
+    )
+    parser.add_argument("--version", action="version", version=f"spore {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name in COMMANDS:
+        module = import_module(f"spore.cli.{name}")
+        description = module.__doc__ or ""
+        command = commands.add_parser(name, help=description.partition("\n")[0], description=description)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit code: 0, or 2 after a user's mistake."""
+    parser = build_parser()
+    arguments = parser.parse_args(argv)
+    if "run" not in arguments:
+        parser.print_help()
+        return 0
+    try:
+        with warnings.catch_warnings():
+            plain_warnings()
+            code = arguments.run(arguments) or 0
+        sys.stdout.flush()
+    except BrokenPipeError:  # as under `| head`; Python would complain again when it flushes at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except USER_ERRORS as error:
+        say(f"spore: {describe(error)}")
+        return MISTAKE
+    except KeyboardInterrupt:
+        return 130
+    return code

@@ -1,0 +1,31 @@
+"""Find the hands in photos, masks, folders, videos or a camera's stream.
+
+Prints one CSV row a hand, as each frame is done. Angles are in degrees.
+"""
+
+import argparse
+from pathlib import Path
+
+from spore.cli import options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add, box = parser.add_argument, options.numbers(4)
+    add("sources", nargs="+", metavar="SOURCE", help="an image, a video, a folder of them, or a camera's number")
+    options.add_model(parser)
+    add("--overlay", type=Path, metavar="OUT", help="draw the answers into an image, a video, or for several a folder")
+    add("--show", action="store_true", help="draw the answers in a window")
+    add("--json", action="store_true", help="print one JSON object a line in place of CSV")
+    add("--joints", action="store_true", help="add 22 joint angles, and 21 landmarks in the image and in 3D")
+    options.add_fov(parser)
+    skin = parser.add_mutually_exclusive_group()
+    skin.add_argument("--box", type=box, metavar="X,Y,W,H", help="learn the skin's colour from this patch of skin")
+    skin.add_argument("--face", type=box, metavar="X,Y,W,H", help="where the face is: the same skin, and not a hand")
+    options.add_jobs(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from spore.cli.estimating import estimate_all
+    from spore.cli.sources import list_sources
+
+    return estimate_all(list_sources(arguments.sources, arguments.overlay, arguments.model), arguments)

@@ -1,0 +1,48 @@
+"""Say what a model file holds."""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import spore
+from spore.cli.messages import count
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, nargs="?", metavar="MODEL", help="any model (default: the shipped one)")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if arguments.model is None:
+        model, file = spore.HandEstimator.pretrained(), f"shipped with spore {spore.__version__}"
+    else:
+        model, file = spore.load(arguments.model), f"{arguments.model}, {arguments.model.stat().st_size / 1e6:.2f} MB"
+    lines = [("file", file), ("model", repr(model))]
+    if (grid := getattr(model, "grid_", None)) is not None:
+        axes = zip(grid.low, grid.high, grid.shape, strict=True)
+        lines.append(("grid", " by ".join(f"{low:.4g} to {high:.4g} in {cells} cells" for low, high, cells in axes)))
+    if (classes := getattr(model, "classes_", None)) is not None:
+        lines.append(("classes", f"{len(classes)}: {', '.join(map(str, classes))}"))
+    lines += [(name or "forest", _describe(forest)) for name, forest in _forests(model, "")]
+    width = max(len(name) for name, _ in lines)
+    print("\n".join(f"{name:{width}}  {text}" for name, text in lines))
+
+
+def _forests(part: Any, name: str) -> Iterator[tuple[str, Any]]:
+    """Yield every fitted forest inside a model, with the attributes that lead to it."""
+    if hasattr(part, "trees_"):
+        yield name, part
+    elif isinstance(part, list):
+        for number, item in enumerate(part):
+            yield from _forests(item, f"{name}[{number}]")
+    elif hasattr(part, "get_params"):
+        for attribute, value in vars(part).items():
+            if attribute.endswith("_"):
+                yield from _forests(value, f"{name}.{attribute}".lstrip("."))
+
+
+def _describe(forest: Any) -> str:
+    trees = forest.trees_
+    shape = f"{count(len(trees), 'tree')}, {trees.n_leaves:,} leaves, depth {trees.depth}"
+    return f"{type(forest).__name__}: {shape}, {forest.split} splits on {count(forest.n_features_in_, 'feature')}"

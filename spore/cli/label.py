@@ -1,0 +1,81 @@
+"""Turn depth frames into masks and a labels file.
+
+The nearest large thing in each frame is the hand, and its label is the plane that fits its points.
+"""
+
+import argparse
+from pathlib import Path
+
+from spore.cli import options
+from spore.cli.messages import MISTAKE, count, describe, progress, say
+from spore.cli.paths import check_outputs, files_in, make_folder, mirrored
+
+KINECT_FOCAL = 575.8
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add, positive = parser.add_argument, options.between(0)
+    add("depth", type=Path, nargs="+", metavar="DEPTH", help="16-bit or float depth images, or folders of them")
+    add("-o", "--output", type=Path, required=True, metavar="DIR", help="a folder with no labels.csv")
+    add("--focal", type=options.numbers(1, 2), metavar="F[,FY]", help=f"in pixels (default: Kinect's {KINECT_FOCAL})")
+    add("--centre", "--center", type=options.numbers(2), metavar="X,Y", help="principal point (default: the middle)")
+    add("--scale", type=positive, default=1, metavar="MM", help="millimetres in a unit of depth (default: 1)")
+    add("--reach", type=positive, default=100, metavar="MM", help="the hand's depth, front to back (default: 100)")
+    add(
+        "--colour",
+        "--color",
+        type=Path,
+        nargs="+",
+        metavar="PHOTO",
+        help="registered colour frames, or folders of them, in the same order; the labels then name these",
+    )
+    add("--pose", help="a pose name for every row")
+    add("--subject", help="a person's name for every row")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    import numpy as np
+
+    from spore.hand.depth import check_registered, label_depth
+    from spore.hand.images import IMAGE_SUFFIXES, write_image
+    from spore.hand.labels import Labels, write_labels
+    from spore.hand.video import silence_opencv
+
+    silence_opencv()
+    frames, photos = (
+        [file for path in paths for file in files_in(path, IMAGE_SUFFIXES, skip=arguments.output)]
+        for paths in (arguments.depth, arguments.colour or [])
+    )
+    if photos and len(photos) != len(frames):
+        raise ValueError(f"{count(len(frames), 'depth frame')}, but {count(len(photos), 'colour frame')}")
+    if arguments.focal and min(arguments.focal) <= 0:
+        raise ValueError("--focal must be above 0")
+    labels_path = arguments.output / "labels.csv"
+    if labels_path.exists():
+        raise FileExistsError(f"{labels_path}: already exists; choose another folder, or remove it")
+    masks = mirrored(frames, arguments.output / "masks", [".png"] * len(frames))
+    check_outputs(masks, frames + photos)
+    make_folder(arguments.output)
+
+    images, angles = [], []
+    focal = arguments.focal or KINECT_FOCAL
+    for frame, mask, image in progress(zip(frames, masks, photos or masks, strict=True), len(frames), "frame"):
+        try:
+            label = label_depth(frame, focal, arguments.centre, reach=arguments.reach, scale=arguments.scale)
+            if photos:
+                check_registered(image, label.mask.shape)
+        except (ValueError, OSError) as error:
+            say(f"spore: {describe(error)}")
+            continue
+        make_folder(mask.parent)
+        write_image(mask, label.mask)
+        images.append(image)
+        angles.append((label.azimuth, label.elevation))
+
+    if images:
+        poses, subjects = (np.full(len(images), name) if name else None for name in (arguments.pose, arguments.subject))
+        write_labels(labels_path, Labels(images, np.array(angles), poses, subjects))
+        assumed = "" if arguments.focal else f", taking the focal length as {KINECT_FOCAL} pixels (see --focal)"
+        say(f"labelled {len(images):,} of {count(len(frames), 'frame')}{assumed}")
+        print(labels_path)
+    return 0 if len(images) == len(frames) else MISTAKE

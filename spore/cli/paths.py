@@ -1,0 +1,70 @@
+"""Turn the paths on a command line into files to read and files to write, before any long work starts."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+
+
+def files_in(path: Path, suffixes: Collection[str], skip: Path | None = None) -> list[Path]:
+    """Return a folder's files with these suffixes, at any depth, with 2 before 10; or the path itself if no folder.
+
+    Hidden files and folders are left out, as is the folder `skip`, where an earlier run may have left its results.
+    """
+    if not path.is_dir():
+        return [path]
+    skipped = skip.resolve() if skip else None
+    files = []
+    for root, folders, names in os.walk(path, onerror=_raise):
+        folders[:] = [name for name in folders if name[0] != "." and Path(root, name).resolve() != skipped]
+        files += [file for name in names if name[0] != "." and (file := Path(root, name)).suffix.lower() in suffixes]
+    if not files:
+        raise ValueError(f"{path}: holds no file that ends in {', '.join(sorted(suffixes))}")
+    return sorted(files, key=_natural_order)
+
+
+def _raise(error: OSError) -> None:
+    raise error
+
+
+def _natural_order(path: Path) -> list[str | int]:
+    return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d+)", str(path)))]
+
+
+def mirrored(files: Sequence[Path], folder: Path, suffixes: Iterable[str]) -> list[Path]:
+    """Return a place in `folder` for each file's result, with the same subfolders, so that no two names clash.
+
+    A file's new suffix is added to its name, unless it has that suffix already.
+    """
+    absolute = [Path(os.path.normpath(file.absolute())) for file in files]
+    root = os.path.commonpath({file.parent for file in absolute}) if files else ""
+    places = (folder / file.relative_to(root) for file in absolute)
+    return [
+        place if place.suffix.lower() == suffix else place.with_name(place.name + suffix)
+        for place, suffix in zip(places, suffixes, strict=True)
+    ]
+
+
+def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path | None]) -> None:
+    """Refuse an output that is a folder, or that is one of the inputs under any name."""
+    existing = {_identity(output): output for output in outputs if output.exists()}
+    for output in existing.values():
+        if output.is_dir():
+            raise IsADirectoryError(f"{output}: is a folder, where a file's name is needed")
+    for path in inputs if existing else ():
+        if path is not None and path.exists() and _identity(path) in existing:
+            raise ValueError(f"{existing[_identity(path)]}: is also an input, and would be overwritten")
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
+
+
+def make_folder(folder: Path) -> None:
+    """Make sure that there is a folder here to write into."""
+    if folder.exists() and not folder.is_dir():
+        raise NotADirectoryError(f"{folder}: is a file, where a folder is needed")
+    folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        raise PermissionError(f"{folder}: cannot be written to")

@@ -1,0 +1,42 @@
+"""Train a hand model on a labels file.
+
+Prints the out-of-bag error, with each subject, or else each block of neighbouring rows, in or out of the bag whole.
+"""
+
+import argparse
+from pathlib import Path
+
+from spore.cli import options
+from spore.cli.evaluate import format_summary
+from spore.cli.messages import count, say
+from spore.cli.paths import check_outputs, make_folder
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_labels(parser)
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL", help="the model file to write")
+    parser.add_argument(
+        "--recipe", choices=("default", "paper"), default="default", help="our most accurate one, or the paper's own"
+    )
+    options.add_seed(parser)
+    options.add_jobs(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from spore.hand.estimator import HandEstimator
+    from spore.hand.evaluation import Evaluation
+    from spore.hand.labels import read_labels
+
+    labels = read_labels(arguments.labels)
+    check_outputs([arguments.output], [arguments.labels, *labels.images])
+    make_folder(arguments.output.parent)
+    model = HandEstimator(arguments.recipe, n_jobs=arguments.jobs, random_state=arguments.seed, verbose=1)
+    model.fit(labels.images, labels.angles, poses=labels.poses, groups=labels.subjects)
+    model.save(arguments.output)
+
+    if len(model.missed_):
+        say(f"left out {count(len(model.missed_), 'image')} with no hand, such as {labels.images[model.missed_[0]]}")
+    say(f"wrote {arguments.output} ({arguments.output.stat().st_size / 1e6:.1f} MB)")
+    has_people = labels.subjects is not None and len(set(labels.subjects)) > 1
+    print(f"out-of-bag error, grouped by {'subject' if has_people else 'blocks of rows'}:")
+    print(format_summary(Evaluation.out_of_bag(model, labels.angles, labels.poses).summary()))

@@ -1,0 +1,125 @@
+"""The commands other than `estimate`, run as a user would run them."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from spore import ForestRegressor, load
+from spore.cli import COMMANDS
+from spore.hand.datasets import paper_single_pose
+from spore.hand.images import read_image, write_image
+from spore.hand.labels import Labels, read_labels, write_labels
+from spore.hand.rendering import render_depth
+
+
+def test_help_lists_every_command_without_loading_numpy():
+    run = subprocess.run([sys.executable, "-X", "importtime", "-m", "spore", "--help"], capture_output=True, text=True)
+    assert all(f"    {command} " in run.stdout for command in COMMANDS)
+    assert "numpy" not in run.stderr
+
+
+def test_the_demo_beats_a_constant_and_writes_a_picture(spore):
+    code, out, _ = spore("demo")
+    line = next(line for line in out.splitlines() if "CMAE" in line).split()
+    assert code == 0
+    assert float(line[2]) < float(line[-1].rstrip(")")) / 2
+    assert read_image("spore-demo.png").ndim == 3
+
+
+def test_render_writes_a_labels_file_that_its_seed_fixes(spore, refusal):
+    for folder in "ab":
+        assert spore("render", "-o", folder, "-n", 6, "--poses", "v,fist", "--max-angle", 20, "--size", 96).code == 0
+    labels = read_labels("a/labels.csv")
+    assert Path("a/labels.csv").read_text() == Path("b/labels.csv").read_text()
+    assert set(labels.poses) == {"v", "fist"}
+    assert np.hypot(*labels.angles.T).max() <= 20.01
+    assert read_image(labels.images[5]).shape == (96, 96)
+    assert "already exists" in refusal("render", "-o", "a")
+
+
+def test_evaluate_counts_a_missed_hand_as_zero_angles_and_a_wrong_pose(spore, paper_model, test_csv):
+    labels = read_labels(test_csv)
+    labels.images[0] = Path("empty.png")
+    write_image("empty.png", np.zeros((50, 50), bool))
+    write_labels("labels.csv", labels)
+    hands = list(load(paper_model).predict_hands(labels.images[1:]))
+    errors = np.abs([(0, 0)] + [(hand.azimuth, hand.elevation) for hand in hands] - labels.angles).mean(0)
+    n_right = sum(hand.pose == pose for hand, pose in zip(hands, labels.poses[1:], strict=True))
+
+    figures = json.loads(spore("evaluate", "labels.csv", "--model", paper_model, "--json", "--plots", "plots").out)
+    assert (figures["samples"], figures["found"]) == (len(hands) + 1, len(hands))
+    assert [figures["azimuth_mae"], figures["elevation_mae"]] == pytest.approx(errors)
+    assert figures["cmae"] == pytest.approx(errors.mean())
+    assert figures["cmae"] < figures["constant_cmae"]
+    assert figures["pose_accuracy"] == n_right / (len(hands) + 1)
+    assert len(list(Path("plots").glob("*.png"))) == 4
+
+
+def test_a_model_of_poses_alone_has_no_angles(spore, refusal, train_csv, test_csv):
+    labels = read_labels(train_csv)
+    write_labels("poses.csv", Labels(labels.images, poses=labels.poses))
+    write_labels("angles.csv", Labels(labels.images[:3], labels.angles[:3]))
+    trained = spore("train", "poses.csv", "-o", "models/m.spore", "--recipe", "paper", "-j", 1)
+    assert "grouped by blocks of rows" in trained.out
+    figures = json.loads(spore("evaluate", test_csv, "--model", "models/m.spore", "--json").out)
+    assert figures["cmae"] is None
+    assert figures["pose_accuracy"] > 0.7
+    assert json.loads(spore("estimate", labels.images[0], "-m", "models/m.spore", "--json").out)["azimuth"] is None
+    assert "has no poses" in refusal("evaluate", "angles.csv", "--model", "models/m.spore")
+
+
+def test_train_refuses_to_overwrite_its_labels(refusal, train_csv):
+    assert "is also an input" in refusal("train", train_csv, "-o", train_csv)
+    assert "is a folder" in refusal("train", train_csv, "-o", ".")
+    assert "gone.csv: no such file" in refusal("train", "gone.csv", "-o", "m.spore")
+
+
+def test_compare_scores_spore_as_evaluate_does(spore, paper_model, train_csv, test_csv):
+    rows = [
+        [cell.strip() for cell in line.split("|")] for line in spore("compare", train_csv, test_csv).out.splitlines()
+    ]
+    errors = {row[1]: row[rows[0].index("CMAE")] for row in rows[2:]}
+    figures = json.loads(spore("evaluate", test_csv, "--model", paper_model, "--json").out)
+    assert len(errors) == 11
+    assert float(errors["SPORE"]) == pytest.approx(figures["cmae"], rel=0.25)
+    assert float(errors["best constant"]) == pytest.approx(figures["constant_cmae"], abs=0.006)
+
+
+def test_info_describes_any_model_but_only_a_hand_model_can_estimate(spore, refusal, paper_model):
+    ForestRegressor(3, max_depth=1, bootstrap=False).fit([[0], [1]], [0, 1]).save("table.spore")
+    assert "3 trees, 6 leaves, depth 1" in spore("info", "table.spore").out
+    assert "100 trees" in spore("info", paper_model).out
+    assert "holds a ForestRegressor" in refusal("estimate", "photo.jpg", "--model", "table.spore")
+
+
+@pytest.fixture
+def depth_scenes(tmp_path):
+    scenes = paper_single_pose()[:3].replace(position=(0, 0, -600), fov=30)
+    for name in ("depth", "colour"):
+        (tmp_path / name).mkdir()
+    for number, depth in zip((1, 2, 10), render_depth(scenes, (160, 160)), strict=True):
+        cv2.imwrite(tmp_path / f"depth/d{number}.png", depth.round().astype(np.uint16))
+        cv2.imwrite(tmp_path / f"colour/c{number:03}.jpg", np.zeros((320, 320, 3), np.uint8))
+    return scenes
+
+
+def test_label_recovers_rendered_hands_and_names_the_frame_that_fails(spore, depth_scenes):
+    cv2.imwrite("depth/d11.png", np.zeros((160, 160), np.uint16))
+    code, _, err = spore("label", "depth", "-o", "out", "--focal", 80 / np.tan(np.radians(15)), "--pose", "open")
+    labels = read_labels("out/labels.csv")
+    assert code == 2
+    assert "d11.png: no hand" in err
+    assert np.abs(labels.angles - depth_scenes.angles).mean() < 8  # skin is not the plane of the knuckles
+    assert [path.name for path in labels.images] == ["d1.png", "d2.png", "d10.png"]
+    assert read_image(labels.images[0]).dtype == bool
+
+
+def test_label_names_registered_colour_frames(spore, refusal, depth_scenes):
+    assert spore("label", "depth", "--colour", "colour", "-o", "out").code == 0
+    assert [path.name for path in read_labels("out/labels.csv").images] == ["c001.jpg", "c002.jpg", "c010.jpg"]
+    assert "3 depth frames, but 1 colour" in refusal("label", "depth", "--colour", "colour/c001.jpg", "-o", "other")
