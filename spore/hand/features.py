@@ -23,7 +23,7 @@ def contour_distances(outline: np.ndarray) -> np.ndarray:
     """The paper's features: distances from the wrist to points along the outline, the largest scaled to 1.
 
     The wrist is where a ray from the centroid, down the major axis of the fitted ellipse, leaves the outline.
-    So the fingers must point into the upper half of the image.
+    The ellipse is the one with the shape's second moments. The fingers must point into the upper half of the image.
 
     Parameters
     ----------
@@ -34,10 +34,9 @@ def contour_distances(outline: np.ndarray) -> np.ndarray:
     -------
     float32 ndarray of shape (1000,)
     """
-    even = _resampled(_centred(outline, UP)[0], POINTS)
-    angle = math.radians(cv2.fitEllipse(even.astype(np.float32))[2])  # of the minor axis, with y up
-    x, y = -math.sin(angle), math.cos(angle)
-    points = _resampled(_centred(outline, (x, -y) if y >= 0 else (-x, y))[0], CONTOUR_DISTANCES)
+    moments = cv2.moments(outline.astype(np.float32))
+    slope = math.atan2(2 * moments["mu11"], moments["mu20"] - moments["mu02"]) / 2 % math.pi
+    points = _resampled(_centred(outline, (-math.cos(slope), -math.sin(slope)))[0], CONTOUR_DISTANCES)
     distances = np.hypot(*(points - points[0]).T)
     return (distances / distances.max()).astype(np.float32)
 
