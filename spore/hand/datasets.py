@@ -124,7 +124,7 @@ def turning_scenes(n_frames: int = 90, pose: str = "open", fov: float = 60.0, se
     joints = sample_joints([pose] * n_frames, np.random.default_rng(seed), looseness=0)
     joints[:, WRIST] = np.column_stack([-10 + 0.5 * angles[:, 1], 6 * np.sin(phase)])
     position = np.column_stack([25 * np.sin(phase), 8 * np.cos(phase) - 30, np.full(n_frames, -430)])
-    rotation = hand_rotation(*angles.T, 12 * np.sin(phase))
+    rotation = hand_rotation(angles[:, 0], angles[:, 1], 12 * np.sin(phase))
     return Scenes.of(
         [pose] * n_frames, joints=joints, rotation=rotation, position=position, fov=fov, forearm=45, seed=seed
     )

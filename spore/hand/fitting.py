@@ -24,7 +24,7 @@ STATE_SIZE = PERSON.start + len(TRAITS)
 _SIZE = 32.0  # an outline's standard deviation in its view, which makes the view's unit about a millimetre
 _POINTS = 112
 _NOISE = 2.0  # view units: gaps well past this are more likely a flaw of the outline than of the pose
-_TRUST = 0.5  # neighbouring gaps are not independent, so each counts for less than one measurement
+_TRUST = 0.15  # neighbouring gaps are not independent, so each counts for less than one measurement
 _STEP = 1e-4
 _CROSS = np.cross(np.eye(3)[:, None], np.eye(3)).swapaxes(1, 2).reshape(3, 9)  # a vector's cross-product matrix
 

@@ -95,8 +95,9 @@ _UP_THE_ARM = np.repeat([0, 28, 170, ARM_LENGTH], 3)
 ARM_SPHERES = len(_UP_THE_ARM)
 
 _ONE_HOT = dict(zip(LANDMARK_NAMES, np.eye(21), strict=True))
-_STARTS, _ENDS = (np.array([_ONE_HOT[sphere[end]] for sphere in _SPHERES.values()]) for end in (0, 1))
-_BLEND = _STARTS + np.array([[sphere.share] for sphere in _SPHERES.values()]) * (_ENDS - _STARTS)
+_BLEND = np.array(
+    [(1 - share) * _ONE_HOT[start] + share * _ONE_HOT[end] for start, end, share, *_ in _SPHERES.values()]
+)
 _OFFSETS = np.array([sphere.offset for sphere in _SPHERES.values()], float)
 _RADII = np.array([sphere.radius for sphere in _SPHERES.values()], float)
 _GIRTHS = np.array([TRAITS[sphere.girth] for sphere in _SPHERES.values()])

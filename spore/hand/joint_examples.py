@@ -7,15 +7,17 @@ import numpy as np
 
 from spore.hand import _outline, regions
 from spore.hand.datasets import training_scenes
+from spore.hand.poses import FREE_POSE, POSES
 from spore.hand.rendering import SIZE, iterate_masks, smooth_noise
 from spore.hand.scenes import Scenes
+from spore.hand.shading import render_photos
 from spore.hand.silhouette import Silhouette
 
 _CLUTTERED = 0.35  # the share of masks with something stuck to the hand or missing from it
 
 
 def joint_scenes(n: int, seed: int = 0, joints: np.ndarray | None = None) -> Scenes:
-    """`training_scenes` seen from all round: mostly near the palm, often near the back, and a quarter from anywhere.
+    """`training_scenes` seen from all round: mostly near the palm, often near the back, and a third from anywhere.
 
     Parameters
     ----------
@@ -27,7 +29,8 @@ def joint_scenes(n: int, seed: int = 0, joints: np.ndarray | None = None) -> Sce
     views = rng.normal(0, 21, (n, 2)).clip(-89, 89)
     views[:, 0] += 180 * (rng.random(n) < 0.2)
     anywhere = np.column_stack([rng.uniform(-180, 180, n), np.degrees(np.arcsin(rng.uniform(-1, 1, n)))])
-    scenes = training_scenes(n, seed).viewed_from(np.where(rng.random((n, 1)) < 0.25, anywhere, views))
+    scenes = training_scenes(n, seed, poses=["open", "open", *POSES, *[FREE_POSE] * 16])
+    scenes = scenes.viewed_from(np.where(rng.random((n, 1)) < 1 / 3, anywhere, views))
     return scenes if joints is None else scenes.replace(joints=joints[rng.integers(len(joints), size=n)])
 
 
@@ -44,7 +47,7 @@ def flawed_silhouettes(scenes: Scenes, rng: np.random.Generator) -> Iterator[tup
     axes /= np.linalg.norm(axes, axis=1, keepdims=True)
     for row, mask in enumerate(iterate_masks(scenes)):
         if rng.random() < _CLUTTERED:
-            _clutter(mask, landmarks[row], scales[row], rng)
+            add_clutter(mask, landmarks[row], scales[row], rng)
         wrist, axis, knuckle = wrists[row], axes[row], landmarks[row, 9]
         for region in regions.outlines(mask, most=1):
             outline = _outline.cut(region, axis[0], axis[1], wrist @ axis, knuckle[0], knuckle[1])
@@ -52,11 +55,21 @@ def flawed_silhouettes(scenes: Scenes, rng: np.random.Generator) -> Iterator[tup
                 yield row, Silhouette(outline, region, (wrist + knuckle) / 2, 42 * scales[row], wrist, axis, 1.0, False)
 
 
-def _clutter(mask: np.ndarray, landmarks: np.ndarray, scale: float, rng: np.random.Generator) -> None:
-    """Add ragged strips and patches, as skin-coloured things behind a hand do, or take some away, as shadows do."""
+def mottled_photo(scene: Scenes, rng: np.random.Generator) -> np.ndarray:
+    """One scene's photo with the veins, hair and blotches of real skin, which must not pass for fingers."""
+    photo = render_photos(scene)[0]
+    blotches = rng.uniform(0, 0.1) * smooth_noise(photo.shape, 2.5, int(rng.integers(2**31)))
+    return (photo * (1 + blotches[..., None])).clip(0, 255).astype(np.uint8)
+
+
+def add_clutter(mask: np.ndarray, landmarks: np.ndarray, scale: float, rng: np.random.Generator) -> None:
+    """Add ragged strips and patches, as skin-coloured things behind a hand do, or take some away, as shadows do.
+
+    Changes the bool `mask` in place, near its (21, 2) `landmarks`; `scale` is its pixels a millimetre.
+    """
     for _ in range(rng.integers(1, 3)):
         adding = rng.random() < 0.7
-        start = landmarks[0 if rng.random() < 0.3 else rng.integers(21)] + rng.normal(0, 18 * scale, 2)
+        start = landmarks[0 if rng.random() < 0.4 else rng.integers(21)] + rng.normal(0, 18 * scale, 2)
         end = start + rng.normal(0, (55 if adding else 12) * scale, 2)
         width = max(1, round(np.exp(rng.uniform(1.6, 4.0 if adding else 3.3)) * scale))
         stroke = cv2.line(np.zeros(mask.shape, np.uint8), start.astype(int), end.astype(int), 1, width).view(bool)

@@ -1,24 +1,21 @@
 """Joint angles and landmarks from one silhouette: guess, compare hypotheses with the outline, and fit the best."""
 
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import KW_ONLY, dataclass
+from functools import cache, partial
 from importlib.resources import as_file, files
 from typing import Literal, NamedTuple, Self
 
-import cv2
 import numpy as np
 from tqdm import tqdm
 
 from spore.forest import Estimator, ForestRegressor
 from spore.forest.files import load
-from spore.hand import _outline
-from spore.hand.anatomy import ARCH, JOINT_LIMITS, JOINT_NAMES, landmark_errors
+from spore.hand.anatomy import ARCH, FLEXIONS, JOINT_LIMITS, JOINT_NAMES, PALM_CENTRE, landmark_errors
 from spore.hand.features import shape_features
 from spore.hand.fitting import (
     JOINTS,
     NEARNESS,
     STATE_SIZE,
-    ZOOM,
     Target,
     View,
     discs_of,
@@ -27,12 +24,13 @@ from spore.hand.fitting import (
     rotations,
     true_states,
 )
-from spore.hand.joint_examples import flawed_silhouettes
-from spore.hand.rendering import SIZE, smooth_noise
+from spore.hand.inner_lines import inner_lines
+from spore.hand.joint_examples import flawed_silhouettes, mottled_photo
+from spore.hand.rendering import SIZE
 from spore.hand.scenes import Scenes
-from spore.hand.shading import render_photos
 from spore.hand.silhouette import Silhouette
 from spore.methods.projection import Projection
+from spore.stored import require
 
 GOOD_ERROR = 12.0  # millimetres: `reliability` is the chance of a mean landmark error below this
 _LEAST_SCENES = 500
@@ -79,6 +77,7 @@ class _Fit(NamedTuple):
     doubts: list[float]
 
 
+@dataclass(eq=False, repr=False)
 class JointEstimator(Estimator):
     """Reads a hand's joints from its silhouette.
 
@@ -101,27 +100,18 @@ class JointEstimator(Estimator):
         Whether to show progress bars.
     """
 
-    def __init__(
-        self,
-        n_hypotheses: int = 8,
-        *,
-        n_steps: int = 3,
-        hidden: tuple[int, ...] = (384, 384, 256),
-        epochs: int = 20,
-        random_state: int | None = 0,
-        verbose: int = 0,
-    ) -> None:
-        self.n_hypotheses = n_hypotheses
-        self.n_steps = n_steps
-        self.hidden = hidden
-        self.epochs = epochs
-        self.random_state = random_state
-        self.verbose = verbose
+    n_hypotheses: int = 8
+    _: KW_ONLY
+    n_steps: int = 3
+    hidden: tuple[int, ...] = (448, 384, 320)
+    epochs: int = 18
+    random_state: int | None = 0
+    verbose: int = 0
 
     @staticmethod
     @cache
     def pretrained() -> "JointEstimator":
-        """The shipped model, which has learned from renders alone."""
+        """The shipped model, which has learned from renders alone. All callers share the one object."""
         with as_file(files("spore") / "data" / "joints.spore") as path:
             return load(path)
 
@@ -147,7 +137,7 @@ class JointEstimator(Estimator):
         if hand not in ("left", "right", None):
             raise ValueError(f'hand must be "left", "right" or None, not {hand!r}')
         self._check_fitted()
-        fit = self._fit_outline(silhouette)
+        fit = self._fit_outline(silhouette, hand)
         if hand is None:
             chance = float(self.facing_.predict(_facing_cues(fit, silhouette, photo)[None])[0])
         else:
@@ -164,12 +154,16 @@ class JointEstimator(Estimator):
             back=back,
         )
 
-    def _fit_outline(self, silhouette: Silhouette) -> _Fit:
+    def _fit_outline(self, silhouette: Silhouette, hand: str | None = None) -> _Fit:
         outline, axis = silhouette.outline, silhouette.axis
         features = np.array([shape_features(outline, axis, mirror) for mirror in (False, True)])
         sides = self.sides_.transform(features) + 1e-6
         chances = (1 - sides[:, _MIRRORED]).clip(1e-6) * sides[::-1, _MIRRORED]
-        chances = np.sqrt(chances) / np.sqrt(chances).sum()  # the two looks are far from independent
+        chances = np.sqrt(chances)  # the two looks are far from independent
+        backs = sides[:, _BACK] / (sides[:, _BACK] + sides[:, _PALM])
+        if hand is not None:
+            chances *= np.where([hand == "left", hand == "right"], backs, 1 - backs) + 0.05
+        chances /= chances.sum()
         guesses = self.guess_.transform(features)
         hypotheses = self._states(guesses[:, None] + self._corrections(guesses))
 
@@ -195,8 +189,7 @@ class JointEstimator(Estimator):
             *rotations(state[None])[0, 2],
             *state[: ARCH + 1],
         ]
-        back = sides[mirrored, _BACK] / (sides[mirrored, _BACK] + sides[mirrored, _PALM])
-        return _Fit(state, view, bool(mirrored), back, doubts)
+        return _Fit(state, view, bool(mirrored), backs[mirrored], doubts)
 
     def _corrections(self, guesses: np.ndarray) -> np.ndarray:
         """(n, 1 + trees, STATE_SIZE): none, and then each tree's."""
@@ -223,14 +216,16 @@ class JointEstimator(Estimator):
         features, states, mirror_images = self._examples(scenes, rng)
         self.mean_state_, metric = states.mean(axis=0), _landmark_metric(states)
         self.basis_ = np.linalg.inv(metric)
-        steps = self.epochs * len(states) // 256
-        settings = {"components": 256, "batch_size": 256, "random_state": self.random_state, "verbose": self.verbose}
-        self.guess_ = Projection(self.hidden, steps=steps, weight_decay=0.03, **settings)
+        steps = self.epochs * len(states) // 512
+        network = partial(
+            Projection, components=256, batch_size=512, random_state=self.random_state, verbose=self.verbose
+        )
+        self.guess_ = network(self.hidden, steps=steps, weight_decay=0.03)
         self.guess_.fit(features, (states - self.mean_state_) @ metric)
 
         labels = np.where(states[:, NEARNESS] < 0, _BACK, _PALM)
         features[::2], labels[::2] = mirror_images, _MIRRORED
-        self.sides_ = Projection((256, 96), steps=steps // 3, weight_decay=0.1, **settings).fit(features, labels=labels)
+        self.sides_ = network((256, 128), steps=steps // 2, weight_decay=0.1).fit(features, labels=labels)
 
     def _fit_corrections(self, scenes: Scenes, rng: np.random.Generator) -> None:
         features, states, _ = self._examples(scenes, rng)
@@ -245,7 +240,7 @@ class JointEstimator(Estimator):
         """Learn palm or back, and reliability, from the fits of hands that nothing else has learned from."""
         rows, fits, cues = [], [], []
         for row, silhouette in self._progress(scenes, rng, "judging"):
-            photo = _mottled(render_photos(scenes[row])[0], rng) if rng.random() < 0.7 else None
+            photo = mottled_photo(scenes[row], rng) if rng.random() < 0.7 else None
             rows.append(row)
             fits.append(self._fit_outline(silhouette))
             cues.append(_facing_cues(fits[-1], silhouette, photo))
@@ -254,13 +249,14 @@ class JointEstimator(Estimator):
         signs = np.where(scenes.thumb_right == [fit.mirrored for fit in fits], -1, 1) * np.where(scenes.left, -1, 1)
         landmarks = landmarks_of(np.array([fit.state for fit in fits])) * signs[:, None, None]
         good = landmark_errors(scenes.landmarks_3d(), landmarks) < GOOD_ERROR
-        settings = {"min_samples_leaf": 15, "max_features": 0.4, "random_state": self.random_state}
-        self.facing_ = ForestRegressor(40, **settings).fit(np.array(cues), scenes.back.astype(float))
-        self.reliability_ = ForestRegressor(40, **settings).fit(np.array([fit.doubts for fit in fits]), 1.0 * good)
+        forest = partial(ForestRegressor, 40, min_samples_leaf=15, max_features=0.4, random_state=self.random_state)
+        self.facing_ = forest().fit(np.array(cues), scenes.back.astype(float))
+        self.reliability_ = forest().fit(np.array([fit.doubts for fit in fits]), 1.0 * good)
 
     def _examples(self, scenes: Scenes, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Features with the thumb on the right, their true states, and every other one's with the thumb on the left."""
-        rows, views, features, mirror_images, mirrored = [], [], [], [], ~scenes.thumb_right
+        rows: list[int] = []
+        views, features, mirror_images, mirrored = [], [], [], ~scenes.thumb_right
         for row, silhouette in self._progress(scenes, rng, "rendering"):
             outline, axis = silhouette.outline, silhouette.axis
             if len(rows) % 2 == 0:
@@ -269,6 +265,11 @@ class JointEstimator(Estimator):
             views.append(View.of(outline, axis, mirrored[row]))
             features.append(shape_features(outline, axis, mirrored[row]).astype(np.float16))
         return np.array(features), true_states(scenes[np.array(rows)], views, SIZE), np.array(mirror_images)
+
+    def _check_loaded(self) -> None:
+        shapes = self.mean_state_.shape, self.basis_.shape, self.error_root_.shape, self.corrections_.values_.shape[1:]
+        square = (STATE_SIZE, STATE_SIZE)
+        require(shapes == (square[:1], square, square, square[:1]), "its hand has other joints or traits than this one")
 
     def _progress(self, scenes: Scenes, rng: np.random.Generator, task: str) -> tqdm:
         return tqdm(flawed_silhouettes(scenes, rng), task, len(scenes), leave=False, disable=not self.verbose)
@@ -287,29 +288,10 @@ def _landmark_metric(states: np.ndarray) -> np.ndarray:
 
 
 def _facing_cues(fit: _Fit, silhouette: Silhouette, photo: np.ndarray | None) -> np.ndarray:
-    """Evidence for palm or back. Fingers that curl towards the camera draw dark lines on the palm; a back is smooth."""
-    lines = np.nan if photo is None else _inner_lines(fit, silhouette, photo)
-    opposition, curl = fit.state[0], fit.state[5:16:3].max()
-    return np.array(
-        [lines, fit.back_by_shape, fit.state[NEARNESS], opposition, curl, rotations(fit.state[None])[0, 2, 2]]
-    )
-
-
-def _inner_lines(fit: _Fit, silhouette: Silhouette, photo: np.ndarray) -> float:
-    """The contrast of details a few millimetres wide in the middle of the hand; NaN if too little of it shows."""
-    centre = fit.view.to_pixels(project(fit.state[None], np.array([[[-6.0, 55, 10]]]))[0][0, 0])
-    step = 0.75 * np.exp(fit.state[ZOOM]) / fit.view.scale  # pixels; halved again below
-    corner = centre - 47.5 * step
-    to_photo = np.column_stack([step * np.eye(2), corner])
-    patch = cv2.warpAffine(photo, to_photo, (96, 96), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-    light = np.log(cv2.pyrDown(patch[..., 1]).astype(np.float32) + 10)
-    detail = cv2.GaussianBlur(light, (0, 0), 0.8) - cv2.GaussianBlur(light, (0, 0), 2)
-    inside = _outline.fill((silhouette.outline - corner) / (2 * step), 48, 48)
-    inside = cv2.erode(inside, np.ones((9, 9), np.uint8), borderValue=0).view(bool)
-    return float(detail[inside].std()) if inside.sum() > 30 else np.nan
-
-
-def _mottled(photo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Real skin has veins, hair and blotches, which must not pass for fingers."""
-    blotches = rng.uniform(0, 0.1) * smooth_noise(photo.shape, 2.5, int(rng.integers(2**31)))
-    return (photo * (1 + blotches[..., None])).clip(0, 255).astype(np.uint8)
+    """Evidence for palm or back: lines inside the hand, how many the pose would draw there, and perspective."""
+    state, lines = fit.state, np.nan
+    if photo is not None:
+        centre, zoom = project(state[None], PALM_CENTRE[None, None] + (0, 7, 10))
+        lines = inner_lines(photo, silhouette.outline, fit.view.to_pixels(centre[0, 0]), zoom[0, 0] / fit.view.scale)
+    opposition, curl, frontality = state[0], state[FLEXIONS][1::3].max(), rotations(state[None])[0, 2, 2]
+    return np.array([lines, opposition, curl, frontality, fit.back_by_shape, state[NEARNESS]])

@@ -73,7 +73,7 @@ class Scenes:
         return cls(
             joints=sample_joints(poses, np.random.default_rng(0), looseness=0),
             people=AVERAGE_PERSON.repeat(n, axis=0),
-            rotation=hand_rotation(*np.broadcast_to(angles, (n, 2)).T, np.broadcast_to(roll, n)),
+            rotation=hand_rotation(angles[:, 0], angles[:, 1], np.broadcast_to(roll, n)),
             left=np.zeros(n, bool),
             back=np.zeros(n, bool),
             position=np.tile([0, 0, -500.0], (n, 1)),

@@ -7,6 +7,7 @@ from spore.hand.rendering import SIZE, render_depth, render_masks, smooth_noise
 from spore.hand.scenes import Scenes
 
 _LIGHT_SKIN, _DARK_SKIN = np.array([172, 192, 238]), np.array([62, 86, 132])  # BGR
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
 _BLOOD = np.array([1.25, 1.15, 0.85], np.float32)  # light scatters in flesh, so its shadows turn red
 
 
@@ -41,7 +42,7 @@ def _photo(scene: Scenes, size: tuple[int, int], background: np.ndarray | None) 
     if background is None:
         background = (1 + 0.04 * smooth_noise(depth.shape, size[0] / 4, seed))[..., None] * wall.astype(np.float32)
     photo = background.astype(np.float32)
-    x, y, width, height = cv2.boundingRect(cv2.dilate(np.uint8(depth > 0), None))
+    x, y, width, height = cv2.boundingRect(cv2.dilate((depth > 0).view(np.uint8), _NEIGHBOURS))
     if width:
         window = np.s_[y : y + height, x : x + width]
         scale = float(scene.project(scene.position[:, None], size)[1][0, 0])
@@ -64,7 +65,7 @@ def _brightness(depth: np.ndarray, scale: float, light: np.ndarray) -> np.ndarra
 
     # Smoothing rounds the seams between cones, but must not bridge the step from a finger to what lies behind it.
     smooth = depth + (blurred(2.5) - depth).clip(-1.2, 1.2)
-    surface = np.where(depth > 0, smooth, cv2.dilate(depth, None) + 1 / scale)
+    surface = np.where(depth > 0, smooth, cv2.dilate(depth, _NEIGHBOURS) + 1 / scale)
     right, down = (cv2.Sobel(surface, cv2.CV_32F, dx, 1 - dx, scale=scale / 8) for dx in (1, 0))
     facing = (right * light[0] - down * light[1] + light[2]) / np.sqrt(right**2 + down**2 + 1)
     hollow = ((depth - blurred(5)) / 14).clip(0, 1)

@@ -1,0 +1,193 @@
+"""Rebuild the Specialized Mappings paper's experiment, and score the shipped joint estimator. Prints Markdown.
+
+Real photos and glove recordings are used where SPORE_DATA names a folder that holds them.
+"""
+
+import argparse
+import os
+import time
+from contextlib import nullcontext
+from pathlib import Path
+
+import cv2
+import numpy as np
+from mediapipe_server import MediaPipe, decode
+
+import spore
+from spore import plots
+from spore.hand.anatomy import landmark_errors, skeleton
+from spore.hand.datasets import training_scenes
+from spore.hand.finding import hands_in_mask
+from spore.hand.gloves import read_glove
+from spore.hand.joints import JointEstimator
+from spore.hand.labels import read_labels
+from spore.hand.paper_joints import PaperJointEstimator, hu_moments, sphere_scenes
+from spore.hand.poses import POSES, sample_joints
+from spore.hand.rendering import iterate_masks, render_masks
+from spore.hand.shading import render_photos
+from spore.methods.comparison import markdown_table
+
+TRAINING = 8000
+TEST_SEED = 1001
+SEVEN_POSES = ("open", "flat", "flat_thumb_out", "v", "point", "thumb_up", "fist")
+MEAN_POSE = training_scenes(TRAINING).joints.mean(axis=0)  # a hand that is not found counts as this
+SAME_SIZE = 150  # hidden units: as many as the 30 maps have together
+
+
+def pose_sets(n, data):
+    """Yield a name, training poses and n test poses."""
+    rng = np.random.default_rng(TEST_SEED)
+    yield "seven poses", *(sample_joints(rng.choice(SEVEN_POSES, size), rng, looseness=0.5) for size in (TRAINING, n))
+    yield f"{len(POSES)} poses and free ones", training_scenes(TRAINING).joints, training_scenes(n, TEST_SEED).joints
+    if data:
+        glove = read_glove(data / "cyberglove.csv")
+        signs = [np.flatnonzero(glove.poses == sign) for sign in np.unique(glove.poses)]
+        early = np.concatenate([rows[: len(rows) * 7 // 10] for rows in signs])
+        yield "glove", rng.choice(glove.joints[early], TRAINING), rng.choice(np.delete(glove.joints, early, axis=0), n)
+
+
+def read_all(scenes, photos=False, told=True):
+    """The shipped model's joints for each scene; None where no hand is found."""
+    model, found = JointEstimator.pretrained(), []
+    for row, mask in enumerate(iterate_masks(scenes)):
+        hands = hands_in_mask(mask, expected=True)
+        photo = render_photos(scenes[row])[0] if photos else None
+        hand = ("left" if scenes.left[row] else "right") if told else None
+        found.append(model.read(hands[0], photo=photo, hand=hand) if hands else None)
+    return found
+
+
+def landmarks_or_mean(landmarks):
+    return np.array([skeleton(MEAN_POSE[None])[0] if points is None else points for points in landmarks])
+
+
+def by_reliability(errors, reliability):
+    """The mean errors of the more and the less reliable half."""
+    sure, unsure = np.array_split(errors[np.argsort(-np.asarray(reliability), kind="stable")], 2)
+    return f"{sure.mean():.1f} / {unsure.mean():.1f}"
+
+
+def papers_experiment(name, training, test, folder):
+    (scenes, angles), (unseen, truth) = sphere_scenes(training), sphere_scenes(test, TEST_SEED)
+    masks, test_masks = render_masks(scenes), render_masks(unseen)
+    maps = PaperJointEstimator().fit(masks, angles)
+    network = PaperJointEstimator(1, hidden_units=SAME_SIZE).fit(masks, angles)
+    known, seen = (np.array([hu_moments(mask) for mask in batch]) for batch in (masks, test_masks))
+    nearest = [(((known - moments) / known.std(axis=0)) ** 2).sum(axis=1).argmin() for moments in seen]
+    chosen, shipped = maps.select(test_masks), read_all(unseen)
+    estimates = {
+        "mean pose": np.tile(angles.mean(axis=0), (len(test), 1)),
+        "nearest neighbour": angles[nearest],
+        "one network": network.predict(test_masks, feedback=False),
+        "maps, picked by prior": maps.predict(test_masks, feedback=False),
+        "maps, picked by feedback": chosen.prediction,
+        "shipped model": np.array([list(joints.angles.values()) if joints else MEAN_POSE for joints in shipped]),
+    }
+    landmarks = {method: skeleton(estimate[:, :22]) for method, estimate in estimates.items()}
+    landmarks["shipped model"] = landmarks_or_mean(joints and joints.landmarks_3d for joints in shipped)
+    reliabilities = {
+        "maps, picked by feedback": chosen.reliability,
+        "shipped model": [joints.reliability if joints else 0 for joints in shipped],
+    }
+
+    rows = [("method", "landmarks, mean (mm)", "median", "more / less reliable half", "joint angles (degrees)")]
+    angle_errors = {method: np.abs(guess[:, :22] - truth[:, :22]).mean(axis=1) for method, guess in estimates.items()}
+    for method, points in landmarks.items():
+        errors = landmark_errors(unseen.landmarks_3d(), points)
+        halves = by_reliability(errors, reliabilities[method]) if method in reliabilities else ""
+        rows.append(
+            (method, f"{errors.mean():.1f}", f"{np.median(errors):.1f}", halves, f"{angle_errors[method].mean():.1f}")
+        )
+    print(f"\n## 86 viewpoints: {name}\n\n{markdown_table(rows)}")
+    if folder:
+        plots.save(errors_by_view(truth[:, 22:], angle_errors), folder / f"joints_{name.replace(' ', '_')}.png")
+
+
+def errors_by_view(views, errors):
+    """The paper's Figure 4: error by longitude about the equator, and by latitude."""
+    figure = plots.new_figure(10, 4)
+    panels = figure.subplots(1, 2, sharey=True)
+    for axes, angles, rows in zip(panels, views.T, (np.abs(views[:, 1]) < 30, np.ones(len(views), bool)), strict=True):
+        values = np.unique(angles[rows])
+        for method, error in errors.items():
+            groups = [error[rows & (angles == value)] for value in values]
+            axes.errorbar(values, [g.mean() for g in groups], [g.std() / len(g) ** 0.5 for g in groups], label=method)
+        axes.grid(alpha=0.3)
+    panels[0].set(xlabel="longitude (0 faces the palm, 90 the thumb)", ylabel="joint angle error (degrees)")
+    panels[1].set(xlabel="latitude (90 faces the fingertips)", ylim=(0, None))
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center")
+    return figure
+
+
+def everyday_views(n):
+    scenes = training_scenes(n, TEST_SEED)
+    rows = [("given", "landmarks, mean (mm)", "median", "more / less reliable half", "left or right correct")]
+    for name, photos, told in (("mask and which hand", 0, 1), ("mask and photo", 1, 0), ("mask", 0, 0)):
+        found = read_all(scenes, photos, told)
+        errors = landmark_errors(scenes.landmarks_3d(), landmarks_or_mean(j and j.landmarks_3d for j in found))
+        halves = by_reliability(errors, [j.reliability if j else 0 for j in found])
+        correct = np.mean(
+            [j is not None and (j.hand == "left") == left for j, left in zip(found, scenes.left, strict=True)]
+        )
+        rows.append((name, f"{errors.mean():.1f}", f"{np.median(errors):.1f}", halves, f"{correct:.0%}"))
+    print(f"\n## Either hand, palm or back, within 60 degrees\n\n{markdown_table(rows)}")
+
+
+def real_photos(folder, peer):
+    paths, truth = read_labels(folder / "all.csv").images, 10 * np.load(folder / "joints.npy")
+    hands = [next(iter(spore.estimate(path, joints=True)), None) for path in paths]
+    answers = {"spore": [hand and hand.landmarks_3d for hand in hands]}
+    if peer:
+        answers["MediaPipe, full"] = [next(iter(found), None) for found in peer.skeletons(paths)]
+    rows = [("method", "found", "landmarks, mean (mm)", "median", "mean where found", "more / less reliable half")]
+    for name, landmarks in answers.items():
+        errors, found = landmark_errors(truth, landmarks_or_mean(landmarks)), [p is not None for p in landmarks]
+        halves = by_reliability(errors, [h.joint_reliability if h else 0 for h in hands]) if name == "spore" else ""
+        figures = (f"{value:.1f}" for value in (errors.mean(), np.median(errors), errors[found].mean()))
+        rows.append((name, f"{np.mean(found):.0%}", *figures, halves))
+    print(f"\n## {len(paths)} real photos\n\n{markdown_table(rows)}")
+
+
+def speed(data, peer, frames=200):
+    cv2.setNumThreads(1)
+    paths, video = read_labels(data / "photos_with_joints/all.csv").images[::4], data / "videos/one_hand.mp4"
+    photos = (spore.estimate(photo, order="bgr", joints=True) for photo in [cv2.imread(str(path)) for path in paths])
+    clip = spore.track(list(decode(video, frames)), order="bgr", joints=True)
+    seconds = {"spore": [np.diff([time.perf_counter() for _ in results]) for results in (photos, clip)]}
+    if peer:
+        seconds["MediaPipe, full"] = [[s for s, _ in run] for run in (peer.photos(paths), peer.video(video, frames))]
+    rows = [(name, *(f"{1000 * np.median(run):.1f}" for run in runs)) for name, runs in seconds.items()]
+    print(
+        f"\n## Median milliseconds, decoded image to joints\n\n{markdown_table([('', 'photo', '720p frame'), *rows])}"
+    )
+
+
+def main():
+    parts = ("paper", "renders", "photos", "speed")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts, help="the parts to run")
+    parser.add_argument("--samples", type=int, default=2000, help="renders in each test set")
+    parser.add_argument("--plots", type=Path, help="a folder for the plots of error by viewpoint")
+    parser.add_argument("--mediapipe", metavar="PYTHON", help="an interpreter that has mediapipe 0.10.21")
+    arguments = parser.parse_args()
+    data = Path(os.environ["SPORE_DATA"]) if "SPORE_DATA" in os.environ else None
+    if arguments.plots:
+        arguments.plots.mkdir(parents=True, exist_ok=True)
+
+    if "paper" in arguments.only:
+        for name, training, test in pose_sets(arguments.samples, data):
+            papers_experiment(name, training, test, arguments.plots)
+    if "renders" in arguments.only:
+        everyday_views(arguments.samples)
+    if not data:
+        print("\nSkipped the glove, the real photos and the timings: SPORE_DATA is not set.")
+        return
+    with MediaPipe(arguments.mediapipe) if arguments.mediapipe else nullcontext() as peer:
+        if "photos" in arguments.only:
+            real_photos(data / "photos_with_joints", peer)
+        if "speed" in arguments.only:
+            speed(data, peer)
+
+
+if __name__ == "__main__":
+    main()
