@@ -7,9 +7,10 @@ import cv2
 import numpy as np
 
 from spore.hand import regions
-from spore.hand.anatomy import WRIST
+from spore.hand.anatomy import FLEXIONS, SPREADS, WRIST
 from spore.hand.datasets import training_scenes
 from spore.hand.flesh import ARM_LENGTH, forearm_direction
+from spore.hand.geometry import hand_rotation
 from spore.hand.rendering import iterate_masks, smooth_noise
 from spore.hand.scenes import Scenes
 
@@ -32,7 +33,12 @@ def hands(n: int, seed: int) -> Iterator[Shape]:
     rng = np.random.default_rng([seed, 0])
     # Closed hands have few features to go by, so they need more than their share of examples.
     closed = ("fist", "fist", "flat", "flat", "cup", "thumb_up", "point", "ok")
-    for scenes in _scenes(n * 2 // 5, 60, None, rng), _scenes(n * 2 // 5, 89, None, rng), _scenes(n // 5, 80, closed, rng):
+    for scenes in (
+        _scenes(n * 7 // 20, 60, None, rng),
+        _scenes(n * 7 // 20, 89, None, rng),
+        _scenes(n * 4 // 20, 80, closed, rng),
+        _grasps(n * 2 // 20, rng),
+    ):
         spatial, landmarks = scenes.landmarks_3d(), scenes.landmarks((SIDE, SIDE)) @ [1, 1j]
         elbows, scales = scenes.project(scenes.place(ARM_LENGTH * forearm_direction(scenes.joints)[:, None]), (SIDE, SIDE))
         scale = scenes.project(scenes.position[:, None], (SIDE, SIDE))[1][:, 0]
@@ -64,7 +70,7 @@ def other_shapes(n: int, seed: int) -> Iterator[Shape]:
             _draw_other(canvas, MIDDLE + RADIUS * _normal(rng), rng)
         if rng.random() < 0.3:
             _erase_beyond(canvas, MIDDLE + RADIUS * _normal(rng), _direction(rng))
-        yield from (Shape(outline) for outline in _outlines(canvas, rng, damage=0.6))
+        yield from (Shape(outline) for outline in _outlines(canvas, rng, damage=0.4))
 
 
 def _scenes(n: int, max_angle: float, poses: tuple[str, ...] | None, rng: np.random.Generator) -> Scenes:
@@ -77,6 +83,19 @@ def _scenes(n: int, max_angle: float, poses: tuple[str, ...] | None, rng: np.ran
         forearm=np.where(rng.random(n) < 0.55, np.inf, rng.exponential(45, n) - 12),
         roughness=0.0,
     )
+
+
+def _grasps(n: int, rng: np.random.Generator) -> Scenes:
+    """Hands seen from the side with all their fingers bent alike towards the thumb: a C, an O or a beak."""
+    scenes = _scenes(n, 60, ("ok", "cup"), rng)
+    joints = scenes.joints.copy()
+    bend, knuckle = rng.uniform(70, 125, (n, 1)), rng.uniform(0.25, 0.85, (n, 1))
+    joints[:, FLEXIONS] = np.tile(bend * np.hstack([knuckle, 1 - knuckle, 0.6 * (1 - knuckle)]), 4).clip(0, 85)
+    joints[:, FLEXIONS] += rng.normal(0, 4, (n, 12))
+    joints[:, SPREADS] *= 0.2
+    joints[:, WRIST] += rng.normal([-10, 0], [20, 0], (n, 2))
+    azimuth = rng.choice([-1, 1], n) * rng.uniform(50, 89, n)
+    return scenes.replace(joints=joints, rotation=hand_rotation(0, rng.normal(0, 18, n), scenes.roll) @ hand_rotation(azimuth, 0, 0))
 
 
 def _vary_arm(canvas: np.ndarray, points: np.ndarray, elbow: complex, girth: float, rng: np.random.Generator) -> None:
@@ -111,7 +130,7 @@ def _add_clutter(canvas: np.ndarray, palm: np.ndarray, rng: np.random.Generator)
 
 
 def _draw_other(canvas: np.ndarray, at: complex, rng: np.random.Generator) -> None:
-    painters = (_head, _head, _arm, _furniture, _furniture, _blot, _blot, _blot, _texture, _texture, _texture, _shelves)
+    painters = (_head,) * 4 + (_furniture, _blot, _texture, _speckles) * 2 + (_arm, _shelves)
     layer = np.zeros_like(canvas)
     painters[rng.integers(len(painters))](layer, at, RADIUS * _direction(rng), rng)
     canvas |= layer
@@ -182,6 +201,13 @@ def _texture(canvas: np.ndarray, at: complex, up: complex, rng: np.random.Genera
     soft = cv2.boxFilter(canvas, cv2.CV_32F, (int(2 * RADIUS), int(2 * RADIUS))) / 255
     strands = _noise(RADIUS * rng.uniform(0.2, 0.9), rng, stretch=np.exp(rng.uniform(0, 1.7)))
     canvas[:] = np.where((strands < (soft - 0.6) * rng.uniform(1, 4)) & (soft > 0.05), 255, 0)
+
+
+def _speckles(canvas: np.ndarray, at: complex, up: complex, rng: np.random.Generator) -> None:
+    """Islands in noise, whose few lobes are now and then much like a thumb and a finger."""
+    noise = cv2.blur(_noise(RADIUS * rng.uniform(0.8, 2.5), rng, stretch=rng.uniform(1, 2)), (rng.integers(1, 10),) * 2)
+    _ellipse(canvas, at, 6 * up, 1)
+    canvas[noise < rng.uniform(0.4, 1.2)] = 0
 
 
 def _shelves(canvas: np.ndarray, at: complex, up: complex, rng: np.random.Generator) -> None:

@@ -15,9 +15,11 @@ _BORDER = 0.06  # how near to the image's edge an outline counts as on it
 _TOUCH = 1.0  # how long a stretch of the edge a whole hand may lie against
 
 _LEAST_VERTICES = 12
+_CLEAR_EDGE = 0.2  # a change in log colour
+_USUAL_SIZE = 0.05  # a palm's radius over the photo's side
 
 
-def cut_hand(region: np.ndarray, palms: Palms, image_shape: tuple[int, ...]) -> Silhouette | None:
+def cut_hand(region: np.ndarray, palms: Palms, image: np.ndarray) -> Silhouette | None:
     """The hand of the first of `palms` in a region's (n, 2) outline, or None if there is nothing around that palm."""
     if not len(palms.frames):
         return None
@@ -37,12 +39,24 @@ def cut_hand(region: np.ndarray, palms: Palms, image_shape: tuple[int, ...]) -> 
         return None
 
     margin = max(_BORDER * radius, 1.0)
-    bounds = (margin - 0.5, margin - 0.5, image_shape[1] - 0.5 - margin, image_shape[0] - 0.5 - margin)
+    bounds = (margin - 0.5, margin - 0.5, image.shape[1] - 0.5 - margin, image.shape[0] - 0.5 - margin)
     # The border may cross the heel of the hand as a sleeve would.
     hidden = _outline.length_outside(outline, bounds, axis.real, axis.imag, (centre / axis).real - 0.4 * radius)
     points = np.array([centre, wrist, axis]).view(np.float64).reshape(3, 2)
-    score = (1 + math.tanh(palms.logits[0] / 2)) / 2
+    logit = float(palms.logits[0]) + (_doubt(outline, radius, image) if image.ndim == 3 else 0)
+    score = (1 + math.tanh(logit / 2)) / 2
     return Silhouette(outline, region, points[0], radius, points[1], points[2], score, hidden > _TOUCH * radius)
+
+
+def _doubt(outline: np.ndarray, radius: float, photo: np.ndarray) -> float:
+    """What a photo says against a shape, in log odds: 0 or less.
+
+    Any threshold on a wall's shading draws shapes, some like hands, but no edge runs along them. And a photo has
+    room for many more small shapes than large ones.
+    """
+    contrast = _outline.contrast(outline, photo, max(0.12 * radius, 1.5))
+    share = radius**2 / (photo.shape[0] * photo.shape[1])
+    return 3 * min(math.log(contrast / _CLEAR_EDGE + 1e-3), 0) + min(math.log(share / _USUAL_SIZE**2), 0)
 
 
 def cut(outline: np.ndarray, through: complex, inwards: complex, inside: complex) -> np.ndarray:

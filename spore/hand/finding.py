@@ -7,24 +7,28 @@ import numpy as np
 
 from spore.hand import palms, regions
 from spore.hand.cutting import cut_hand
+from spore.hand.faces import face_skin, find_faces
 from spore.hand.images import Box
 from spore.hand.silhouette import Silhouette
 from spore.hand.skin import SkinModel, skin_models
+from spore.hand.skin_colours import reduce
 
 # Scores from which a shape counts as a hand:
 SURE = 0.9  # whatever else is in view
-LIKELY = 0.1  # when it is the best in a photo
-POSSIBLE = 0.01  # when it is the best in a mask, which someone has already made to show a hand
+LIKELY = 0.04  # when it is the best in a photo
+POSSIBLE = 0.005  # when it is the best in a mask, which someone has already made to show a hand
 
 SEARCH_SIZE = 320  # pixels along a photo's longer side when all of it is searched
 CLOSE_SIZE = 224  # and along a box around one hand
 _LEAST_SHARE = 0.04  # of the largest region's area: smaller ones are specks
 _LATER_GUESS = 2.0  # the merit that each further guess at the skin's colour must make up for
-_GOOD_ENOUGH = 2.0  # the merit at which guessing stops
-_USUAL_AREA = 0.02  # of a photo: smaller shapes have to be clearer, since there are more of them
+_CUT_OFF = 2.0  # and that a shape cut by the border must
+_GOOD_ENOUGH = 0.7  # the score at which guessing stops
+_LARGE = 0.2  # a hand's side over the photo's
+_FACE_SIZE = 72  # pixels along the box in which a doubtful hand's surroundings are searched for a face
 
 
-def find_hands(image: np.ndarray, *, skin: SkinModel | None = None, expected: bool = False) -> list[Silhouette]:
+def find_hands(image: np.ndarray, *, skin: SkinModel | None = None, face: Box | None = None, expected: bool = False) -> list[Silhouette]:
     """Locate the hands in an image.
 
     Parameters
@@ -32,6 +36,8 @@ def find_hands(image: np.ndarray, *, skin: SkinModel | None = None, expected: bo
     image : (height, width, 3) uint8 BGR photo, or (height, width) bool mask
     skin : SkinModel, optional
         A photo's skin colour. By default, the guess under which the photo shows the clearest hand.
+    face : (x, y, width, height), optional
+        A face, which is then not taken for a hand. By default the detector looks around doubtful shapes.
     expected : bool
         Whether the image is known to show a hand, so that the best shape counts however poor it is.
 
@@ -42,27 +48,41 @@ def find_hands(image: np.ndarray, *, skin: SkinModel | None = None, expected: bo
     """
     if image.ndim == 2:
         return hands_in_mask(image, expected=expected)
+    if face and not skin:
+        skin = face_skin(image, face)
     model, found = (skin, candidates(image, skin)) if skin else guess_skin(image)
-    hands = _convincing(found, 0 if expected else LIKELY)
-    return _largest_first([_look_closer(image, model, hand, refit=skin is None) for hand in hands])
+    hands: list[Silhouette] = []
+    for hand in found:
+        least = SURE if hands else 0 if expected else least_score(hand, image.shape)
+        if model is None or hand.score < least / 3:
+            continue
+        hand = _look_closer(image, model, hand, refit=skin is None)
+        if hand.score < least:
+            continue
+        face = face or (_face_near(image, hand) if hand.score < _GOOD_ENOUGH and not expected else None)
+        if not (face and is_head(hand, face)):
+            hands.append(hand)
+    return _largest_first(hands)
 
 
 def hands_in_mask(mask: np.ndarray, *, expected: bool = False) -> list[Silhouette]:
     """`find_hands` for a (height, width) bool or uint8 mask."""
-    found = [search_region(region, mask.shape) for region in regions.outlines(mask, least_share=_LEAST_SHARE)]
-    ranked = sorted(filter(None, found), key=lambda hand: -merit(hand, mask.shape))
+    found = [search_region(region, mask) for region in regions.outlines(mask, least_share=_LEAST_SHARE)]
+    ranked = sorted(filter(None, found), key=merit, reverse=True)
     return _largest_first(_convincing(ranked, 0 if expected else POSSIBLE))
 
 
 def guess_skin(photo: np.ndarray) -> tuple[SkinModel | None, list[Silhouette]]:
     """The guess at a photo's skin colour that shows the clearest hand, and its `candidates`."""
-    chosen, found, best = None, [], -math.inf
-    for rank, model in enumerate(skin_models(photo)):
+    chosen: SkinModel | None = None
+    found: list[Silhouette] = []
+    for model in skin_models(photo):
         shapes = candidates(photo, model)
-        worth = merit(shapes[0], photo.shape) - _LATER_GUESS * rank if shapes else -math.inf
-        if chosen is None or worth > best:
-            chosen, found, best = model, shapes, worth
-        if best >= _GOOD_ENOUGH:
+        is_good = bool(shapes) and shapes[0].score >= _GOOD_ENOUGH
+        # Every further guess is a further chance for clutter to look like a hand, so it has to win clearly.
+        if chosen is None or (is_good and (not found or merit(shapes[0]) > merit(found[0]) + _LATER_GUESS)):
+            chosen, found = model, shapes
+        if found and found[0].score >= _GOOD_ENOUGH:
             break
     return chosen, found
 
@@ -70,22 +90,34 @@ def guess_skin(photo: np.ndarray) -> tuple[SkinModel | None, list[Silhouette]]:
 def candidates(image: np.ndarray, skin: SkinModel | None, skip: Sequence[np.ndarray] = ()) -> list[Silhouette]:
     """The most hand-like part of each large region that holds no point of `skip`, best first, however poor."""
     found = [
-        search_region(region, image.shape)
+        search_region(region, image)
         for region in regions.outlines_in(image, skin, None, SEARCH_SIZE)
         if all(regions.depth(region, point) < 0 for point in skip)
     ]
-    return sorted(filter(None, found), key=lambda hand: -merit(hand, image.shape))
+    return sorted(filter(None, found), key=merit, reverse=True)
 
 
-def merit(hand: Silhouette, image_shape: tuple[int, ...]) -> float:
-    """The log odds of a shape's score, lowered for a speck and for a shape that the border cuts."""
-    share = hand.area / (_USUAL_AREA * image_shape[0] * image_shape[1])
-    return math.log((hand.score + 1e-6) / (1 - hand.score + 1e-6)) + math.log(share + 1e-9) - 2 * hand.cut_off
+def merit(hand: Silhouette) -> float:
+    """What ranks one image's shapes: the log odds of the score, more for size, and less where the border cuts."""
+    return _log_odds(hand.score) + math.log(hand.area + 1) / 2 - _CUT_OFF * hand.cut_off
 
 
-def search_region(region: np.ndarray, image_shape: tuple[int, ...]) -> Silhouette | None:
+def least_score(hand: Silhouette, image_shape: tuple[int, ...]) -> float:
+    """The score that a photo's best shape needs. A fist is only a lump, so a large, whole lump needs little."""
+    size = math.sqrt(hand.area / (image_shape[0] * image_shape[1]))
+    return min(LIKELY * max(_LARGE / (size + 1e-9), 1) ** 3 * (5 if hand.cut_off else 1), SURE)
+
+
+def is_head(hand: Silhouette, face: Box) -> bool:
+    """Whether a shape is this face, its hair or its neck, and not a hand that is plainly in front of them."""
+    x, y, width, height = face
+    across, down = (hand.centre[0] - x) / width - 0.5, (hand.centre[1] - y) / height - 0.5
+    return abs(across) < 0.65 and -0.9 < down < 1.4 and (hand.score < SURE or math.hypot(across, down) < 0.4)
+
+
+def search_region(region: np.ndarray, image: np.ndarray) -> Silhouette | None:
     """The most hand-like part of a region's (n, 2) outline."""
-    return cut_hand(region, palms.search(regions.coarse(region)), image_shape)
+    return cut_hand(region, palms.search(regions.coarse(region)), image)
 
 
 def surroundings(hand: Silhouette, image_shape: tuple[int, ...], margin: float) -> Box:
@@ -106,8 +138,21 @@ def _look_closer(photo: np.ndarray, skin: SkinModel, hand: Silhouette, refit: bo
     region = next((region for region in around if regions.depth(region, hand.centre) > 0), None)
     if region is None:
         return hand
-    closer = cut_hand(region, palms.follow(regions.coarse(region), hand.centre, hand.axis * hand.radius), photo.shape)
-    return closer if closer and merit(closer, photo.shape) > merit(hand, photo.shape) - 1 else hand
+    closer = cut_hand(region, palms.follow(regions.coarse(region), hand.centre, hand.axis * hand.radius), photo)
+    return closer if closer and merit(closer) > merit(hand) - 1 else hand
+
+
+def _face_near(photo: np.ndarray, hand: Silhouette) -> Box | None:
+    """The face that a shape may be part of. The detector is slow, so it sees only the shape's surroundings."""
+    small, (x, y), step = reduce(photo, surroundings(hand, photo.shape, margin=1.0), _FACE_SIZE)
+    for face in find_faces(small):
+        left, top, width, height = (round(value * step) for value in face)
+        return x + left, y + top, width, height
+    return None
+
+
+def _log_odds(score: float) -> float:
+    return math.log((score + 1e-6) / (1 - score + 1e-6))
 
 
 def _convincing(ranked: list[Silhouette], least: float) -> list[Silhouette]:

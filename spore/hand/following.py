@@ -126,11 +126,11 @@ class HandFollower:
             if depth < -margin * last.radius:
                 continue
             region = self._own_part(region, track, centre)
-            hand = cut_hand(region, palms.follow(regions.coarse(region), centre, last.axis * last.radius), image.shape)
+            hand = cut_hand(region, palms.follow(regions.coarse(region), centre, last.axis * last.radius), image)
             # A hand that has jumped or turned quickly is out of the reach of its last palm.
             if hand is None or hand.score < 0.5 * track.belief:
-                fresh = search_region(region, image.shape)
-                hand = fresh if fresh and (hand is None or merit(fresh, image.shape) > merit(hand, image.shape) + 1) else hand
+                fresh = search_region(region, image)
+                hand = fresh if fresh and (hand is None or merit(fresh) > merit(hand) + 1) else hand
             if hand and (margin > 3 or _fits(hand.box, box, image.shape)) and 0.5 < hand.radius / last.radius < 2:
                 return hand
         return None

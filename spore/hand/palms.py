@@ -28,7 +28,9 @@ _MIRRORED_INPUTS = np.append(_COVER[:, ::-1], _EDGES[:, ::-1, -np.arange(_EDGES.
 _MIRRORED_OUTPUTS = np.eye(OUTPUTS, dtype=np.float32)[[0, 1, 2, 3, 4, 5, 6, 8, 7]] * np.float32([1, 1, -1, 1, -1, 1, 1, 1, 1])
 _DIRECTIONS = 1.1 * np.exp(2j * np.pi * np.arange(6) / 6)  # a palm is a little wider than the circle that fits in it
 _MOST_CIRCLES = 12
-_SMALLEST_CIRCLE = 0.4
+_SMALLEST_CIRCLE = 0.4  # of the largest one's radius
+_RIVALS = 4  # guesses that are followed up
+_PLAIN = 4.0  # the log odds at which no rival is looked for
 
 
 class Palms(NamedTuple):
@@ -44,12 +46,17 @@ class Palms(NamedTuple):
         return Palms(self.frames[rows], self.logits[rows], self.extents[rows])
 
 
-def search(outline: np.ndarray, count: int = 3) -> Palms:
-    """Up to `count` palms in an (n, 2) outline, likeliest first. Several may be the same one."""
-    palms = correct(outline, guesses(outline))
-    for _ in range(2):
-        palms = correct(outline, palms.best(count).frames)
-    return correct(outline, palms.frames).best(count)
+def search(outline: np.ndarray) -> Palms:
+    """The likeliest palm in an (n, 2) outline, or none if the outline has no room for one."""
+    starts = guesses(outline)
+    # Most often the palm is the widest place, and plain to see.
+    palms = _glance(outline, starts[: len(_DIRECTIONS)]).best(1)
+    if len(starts) and palms.logits[0] > 0:
+        palms = correct(outline, palms.frames)
+        if palms.logits[0] > _PLAIN:
+            return correct(outline, palms.frames)
+    palms = correct(outline, _glance(outline, starts).best(_RIVALS).frames)
+    return correct(outline, correct(outline, palms.frames).best(2).frames).best(1)
 
 
 def follow(outline: np.ndarray, centre: np.ndarray, up: np.ndarray) -> Palms:
@@ -71,11 +78,9 @@ def guesses(outline: np.ndarray) -> np.ndarray:
 def correct(outline: np.ndarray, frames: np.ndarray) -> Palms:
     """Judge (k, 2) palms, and move each towards the true one."""
     seen = views(outline, frames)
-    both = np.concatenate((seen, seen.take(_MIRRORED_INPUTS, axis=1)))
+    outputs = activations(_shipped_layers(), np.concatenate((seen, seen.take(_MIRRORED_INPUTS, axis=1))))[-1]
     # The mean over a view and its mirror image treats left and right hands exactly alike.
-    outputs = activations(_shipped_layers(), both)[-1]
-    outputs = (outputs[: len(frames)] + outputs[len(frames) :] @ _MIRRORED_OUTPUTS) / 2
-    return Palms(moved(frames, outputs[:, STEP]), outputs[:, LOGIT], outputs[:, EXTENT])
+    return _palms(frames, (outputs[: len(frames)] + outputs[len(frames) :] @ _MIRRORED_OUTPUTS) / 2)
 
 
 def views(outline: np.ndarray, frames: np.ndarray) -> np.ndarray:
@@ -90,6 +95,15 @@ def moved(frames: np.ndarray, steps: np.ndarray) -> np.ndarray:
     result *= frames[:, 1:]
     result[:, 0] += frames[:, 0]
     return result
+
+
+def _glance(outline: np.ndarray, frames: np.ndarray) -> Palms:
+    """`correct` at half its cost, without the mirror images."""
+    return _palms(frames, activations(_shipped_layers(), views(outline, frames))[-1])
+
+
+def _palms(frames: np.ndarray, outputs: np.ndarray) -> Palms:
+    return Palms(moved(frames, outputs[:, STEP]), outputs[:, LOGIT], outputs[:, EXTENT])
 
 
 @cache

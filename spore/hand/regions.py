@@ -46,7 +46,8 @@ def outlines_in(image: np.ndarray, skin: SkinModel | None, box: Box | None, size
     found = outlines(skin_map.mask, most)
     for outline in found:
         _outline.snap(outline, skin_map.probability)
-    return [skin_map.to_image(outline) for outline in found]
+    last = image.shape[1] - 0.55, image.shape[0] - 0.55
+    return [np.minimum(np.maximum(skin_map.to_image(outline), -0.45), last) for outline in found]
 
 
 def depth(outline: np.ndarray, point: np.ndarray) -> float:
