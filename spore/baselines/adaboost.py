@@ -1,7 +1,7 @@
 """RF AdaBoost: AdaBoost.RT, of Solomatine and Shrestha (2004), with forests as its weak learners."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -29,6 +29,10 @@ class AdaBoostForest(Baseline):
     n_stages: int = 5
     threshold: float = 6.0
     power: float = 2.0
+
+    if TYPE_CHECKING:
+        forests_: Any = ...
+        votes_: Any = ...
 
     def _fit(self, X: np.ndarray, y: np.ndarray, random: np.random.Generator) -> dict[str, Any]:
         weights, forests, votes = np.ones(len(X)), [], []

@@ -1,7 +1,7 @@
 """What the comparison methods share: one set of forest settings, so that only the method differs."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -31,6 +31,9 @@ class Baseline(Estimator):
     random_state: int | None = None
 
     _task = "regressor"
+
+    if TYPE_CHECKING:
+        target_shape_: Any = ...
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from X, (rows, features), and y, (rows,) or (rows, d)."""

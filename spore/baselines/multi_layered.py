@@ -1,7 +1,7 @@
 """ML-RF: an expert for each of five fixed regions of the two angles, and four ways to combine them."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -44,11 +44,18 @@ class MultiLayeredForest(Baseline):
     frontal: float = 15.0
     prior_width: float = 3.0
 
+    if TYPE_CHECKING:
+        experts_: Any = ...
+        grid_: Any = ...
+        first_layer_: Any = ...
+
     def _fit(self, X: np.ndarray, y: np.ndarray, random: np.random.Generator) -> dict[str, Any]:
         check_choice(self.marginalization, "marginalization", MARGINALIZATIONS)
         require(y.shape[1] == 2, f"the regions need two targets, azimuth and elevation, not {y.shape[1]}")
         region = regions(y, self.frontal)
-        grid, bandwidth = self._new(DensityForest, random)._choose_grid(y, periods=np.zeros(2))
+        # All experts need the grid that one forest would choose for all the rows; a stump finds it at no cost.
+        stump: Any = self._new(DensityForest, random, n_estimators=1, max_depth=1).fit(X[:, :1], y)
+        grid, bandwidth = stump.grid_, stump.bandwidth_
         experts = [
             self._new(DensityForest, random, grid=grid, bandwidth=bandwidth).fit(X[region == one], y[region == one])
             for one in np.unique(region)

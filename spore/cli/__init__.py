@@ -5,6 +5,7 @@ the library inside `run`, so that `spore --help` starts at once.
 """
 
 import argparse
+import io
 import os
 import sys
 import warnings
@@ -50,6 +51,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if "run" not in arguments:
         parser.print_help()
         return 0
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot spell is no failure
     try:
         with warnings.catch_warnings():
             plain_warnings()

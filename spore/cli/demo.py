@@ -1,4 +1,7 @@
-"""Run the shipped model on a clip of a turning hand that it renders; print the error and write a picture."""
+"""Try the shipped model on a rendered clip.
+
+Prints the error on a turning hand, and writes a picture of six frames.
+"""
 
 import argparse
 from pathlib import Path
@@ -9,7 +12,6 @@ from spore.cli.paths import check_outputs, make_folder
 
 N_FRAMES = 90
 FOV = 60.0
-PICTURE_ROWS, PICTURE_COLUMNS = 2, 3
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,12 +37,11 @@ def run(arguments: argparse.Namespace) -> None:
     hands, pictures = [], []
     for frame in progress(frames, N_FRAMES, "frame"):
         hands.append(frame.hands[0] if frame.hands else None)
-        if frame.index % (N_FRAMES // (PICTURE_ROWS * PICTURE_COLUMNS)) == 0:
+        if frame.index % (N_FRAMES // 6) == 0:
             pictures.append(draw(frame.image, frame.hands))
-    write_image(arguments.output, np.vstack([np.hstack(row) for row in np.split(np.array(pictures), PICTURE_ROWS)]))
+    write_image(arguments.output, np.vstack([np.hstack(pictures[:3]), np.hstack(pictures[3:])]))
 
-    scenes = turning_scenes(N_FRAMES)
     print(f"The shipped model, on {N_FRAMES} rendered frames of a turning hand:")
-    print(format_summary(Evaluation.of(hands, scenes.angles, scenes.poses).summary()))
+    print(format_summary(Evaluation.of(hands, turning_scenes(N_FRAMES).angles, None).summary()))
     say(f"wrote {arguments.output}")
     say("next: spore estimate photo.jpg --overlay out.png, or for a camera: spore estimate 0 --show")

@@ -22,7 +22,7 @@ def run(arguments: argparse.Namespace) -> None:
     if (grid := getattr(model, "grid_", None)) is not None:
         axes = zip(grid.low, grid.high, grid.shape, strict=True)
         lines.append(("grid", " by ".join(f"{low:.4g} to {high:.4g} in {cells} cells" for low, high, cells in axes)))
-    if (classes := getattr(model, "classes_", None)) is not None:
+    if len(classes := getattr(model, "classes_", ())):
         lines.append(("classes", f"{len(classes)}: {', '.join(map(str, classes))}"))
     lines += [(name or "forest", _describe(forest)) for name, forest in _forests(model, "")]
     width = max(len(name) for name, _ in lines)
@@ -30,16 +30,16 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _forests(part: Any, name: str) -> Iterator[tuple[str, Any]]:
-    """Yield every fitted forest inside a model, with the attributes that lead to it."""
+    """Yield every fitted forest inside a model, with the name of the attribute that holds it."""
     if hasattr(part, "trees_"):
         yield name, part
     elif isinstance(part, list):
         for number, item in enumerate(part):
-            yield from _forests(item, f"{name}[{number}]")
+            yield from _forests(item, f"{name} {number + 1}")
     elif hasattr(part, "get_params"):
         for attribute, value in vars(part).items():
             if attribute.endswith("_"):
-                yield from _forests(value, f"{name}.{attribute}".lstrip("."))
+                yield from _forests(value, attribute.strip("_").replace("_", " "))
 
 
 def _describe(forest: Any) -> str:

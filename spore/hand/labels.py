@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
+from unicodedata import normalize
 
 import numpy as np
 
@@ -133,7 +134,9 @@ def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[str, i
 
 def _number(cell: str) -> float:
     try:
-        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-").removesuffix("\N{DEGREE SIGN}"))
+        return float(
+            normalize("NFKC", cell).replace(",", ".").replace("\N{MINUS SIGN}", "-").removesuffix("\N{DEGREE SIGN}")
+        )
     except ValueError:
         return math.nan
 
@@ -181,13 +184,18 @@ def read_labels(path: str | os.PathLike[str]) -> Labels:
     """
     table = read_table(path, required=["image"])
     angles = table.numbers(ANGLES) if any(name in table for name in ANGLES) else None
-    poses, subjects = (np.array(table.text(name)) if name in table else None for name in ("pose", "subject"))
+    poses, subjects = (_names(table, name) if name in table else None for name in ("pose", "subject"))
     if angles is None and poses is None:
         raise ValueError(f"{path}: needs azimuth and elevation, or pose; it has {', '.join(table.header)}")
     if angles is not None and np.abs(angles).max() > 90:
         row, column = np.argwhere(np.abs(angles) > 90)[0]
         raise table.error(row, f"{ANGLES[column]} is {angles[row, column]:g}, not between -90 and 90 degrees")
     return Labels(table.paths("image"), angles, poses, subjects)
+
+
+def _names(table: Table, column: str) -> np.ndarray:
+    """An accented name is one name, whichever way a system spells the accent."""
+    return np.array([normalize("NFC", name) for name in table.text(column)])
 
 
 def write_labels(path: str | os.PathLike[str], labels: Labels) -> None:

@@ -130,7 +130,8 @@ def compare(
     # A row that several seeds test is still one observation.
     unit_of_row = rows if groups is None else np.asarray(groups)[rows]
 
-    scores, reference = {}, None
+    scores: dict[str, Score] = {}
+    reference: np.ndarray | None = None
     for name, estimator in tqdm(estimators.items(), "methods", leave=False, disable=None if verbose else True):
         runs = [_run(estimator, seed, X, y, labels, split) for seed, split in zip(seeds, splits, strict=True)]
         prediction, predicted = (None if part[0] is None else np.concatenate(part) for part in zip(*runs, strict=True))

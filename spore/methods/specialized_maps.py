@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -83,6 +83,10 @@ class SpecializedMaps(Estimator):
     n_iter_no_change: int = 50
     random_state: int | None = None
     verbose: int = 0
+
+    if TYPE_CHECKING:
+        target_shape_: Any = ...
+        n_features_in_: Any = ...
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn from X (n, features) and y (n,) or (n, d). With `groups`, whole groups are held out."""

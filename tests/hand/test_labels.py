@@ -72,6 +72,11 @@ def test_a_mistake_is_named_with_its_row(saved, old, new, message):
         read_labels(saved(CLEAN.replace(old, new)))
 
 
+def test_both_spellings_of_an_accent_are_one_pose(saved):
+    labels = read_labels(saved("image,pose\nmasks/a.png,\u00e9\nmasks/a.png,e\u0301\n"))
+    assert labels.poses.tolist() == ["é", "é"]
+
+
 def test_another_encoding_is_refused_with_the_remedy(saved):
     with pytest.raises(ValueError, match=r"labels\.csv: not UTF-8 text; save it as"):
         read_labels(saved(CLEAN, "utf-16"))
