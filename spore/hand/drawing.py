@@ -73,7 +73,7 @@ def _draw_posterior(picture: np.ndarray, hand: Hand, place: int, colour: Colour,
     """Insets stand in a row from the bottom left corner, as many as fit."""
     side, gap = round(92 * unit), round(8 * unit)
     left, top = gap + place * (side + gap), picture.shape[0] - gap - side
-    if hand.posterior is None or hand.grid is None or left + side > picture.shape[1] or top < side:
+    if hand.posterior is None or hand.grid is None or left + side > picture.shape[1] or top < 2 * side:
         return
     heat = cv2.resize(np.sqrt(hand.posterior / hand.posterior.max()).T[::-1], (side, side))
     inset = cv2.applyColorMap((heat * 255).astype(np.uint8), cv2.COLORMAP_INFERNO)
@@ -108,7 +108,8 @@ def _draw_label(picture: np.ndarray, hand: Hand, colour: Colour, unit: float) ->
 def _stroke(picture: np.ndarray, paths: list[np.ndarray], colour: Colour, width: float, closed: bool = False) -> None:
     """Lines with a dark rim, which shows them on any background."""
     points = [np.round(path * 2**_FRACTION).astype(np.int32) for path in paths]
-    for ink, thickness in ((_INK, round(width) + 2), (colour, max(round(width), 1))):
+    core = max(round(width + 0.3), 1)
+    for ink, thickness in ((_INK, core + min(core, 2)), (colour, core)):
         cv2.polylines(picture, points, closed, ink, thickness, cv2.LINE_AA, _FRACTION)
 
 

@@ -61,8 +61,8 @@ class SkinTracker:
         self._markov = MarkovModel()
         self._frames = 0
         self._skin = np.empty((0, 3))  # HSV, as it looked in `_state`
-        self._other = np.empty((0, 3), np.uint8)  # BGR
-        self._state = np.empty(0)
+        self._other = np.empty((0, 3))  # BGR, as it looked in `_scene`
+        self._state = self._scene = np.empty(0)
 
     def update(self, photo: np.ndarray, boxes: Sequence[Box]) -> None:
         """Learn from a BGR frame and the boxes of the hands and the face in it. Most calls do little or nothing."""
@@ -73,17 +73,20 @@ class SkinTracker:
         if observed is None:
             return
         predicted = self._markov.predict(observed)
-        if not len(self._skin) or frame % _RENEWAL_PERIOD == 0:
-            if len(self._skin):
-                self._move_to(observed)
-                boxes = [boxes[frame // _RENEWAL_PERIOD % len(boxes)]]
-            self._state = observed
+        if not len(self._skin):
+            self._state, self._scene = observed, _thumbnail(photo)
             self._renew(photo, boxes)
-        elif _distance(self._state, predicted) < _NOTICEABLE_CHANGE:
+        elif frame % _RENEWAL_PERIOD == 0:
+            self._move_skin(observed)
+            self._relight_background(photo)
+            self._renew(photo, [boxes[frame // _RENEWAL_PERIOD % len(boxes)]])
+        elif _distance(self._state, predicted) > _NOTICEABLE_CHANGE:
+            self._relight_background(photo)
+        else:
             return
         if len(self._skin):
-            self._move_to(predicted)
-            colours = np.concatenate([_to_bgr(self._skin), self._other])[None]
+            self._move_skin(predicted)
+            colours = np.concatenate([_to_bgr(self._skin), self._other.clip(0, 255).astype(np.uint8)])[None]
             self.model = SkinModel.fit(colours, np.arange(colours.shape[1]) < len(self._skin), self.model.black)
 
     def _observe(self, photo: np.ndarray, boxes: Sequence[Box]) -> np.ndarray | None:
@@ -95,9 +98,15 @@ class SkinTracker:
         colours = np.concatenate(samples)
         return _state_of(_to_hsv(colours)) if len(colours) >= _LEAST_PIXELS else None
 
-    def _move_to(self, state: np.ndarray) -> None:
+    def _move_skin(self, state: np.ndarray) -> None:
         self._skin = (self._skin - self._state[:3]) @ (_axes(self._state, -1) @ _axes(state, 1)) + state[:3]
         self._state = state
+
+    def _relight_background(self, photo: np.ndarray) -> None:
+        """New light changes the background too: by the gain that most of the frame shows."""
+        scene = _thumbnail(photo)
+        self._other = self._other * np.median(scene / self._scene, axis=0)
+        self._scene = scene
 
     def _renew(self, photo: np.ndarray, boxes: Sequence[Box]) -> None:
         """Mix in colours that edges and layout, and not the table alone, mark as skin and as background.
@@ -124,6 +133,10 @@ class SkinTracker:
         """Drop the oldest of `size` samples for a draw from the new ones."""
         kept = old[round(size * _RENEWED_SHARE) :]
         return np.concatenate([kept, new[self._random.integers(len(new), size=size - len(kept))]])
+
+
+def _thumbnail(photo: np.ndarray) -> np.ndarray:
+    return cv2.resize(photo, (16, 16)).reshape(-1, 3) + 1.0
 
 
 def _state_of(colours: np.ndarray) -> np.ndarray:
