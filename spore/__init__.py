@@ -31,6 +31,7 @@ _HOMES = {
     "spore.baselines": [],
     "spore.hand": ["Hand", "HandEstimator", "draw", "estimate", "track"],
     "spore.hand.joints": [],
+    "spore.hand.paper_joints": [],
 }
 _MODULES = ["baselines", "criteria", "hand", "metrics", "plots"]
 

@@ -7,8 +7,8 @@ from spore.forest.estimator import Estimator, NotFittedError, clone
 from spore.forest.grid import Grid
 from spore.forest.posterior import Posterior
 from spore.forest.regressor import ForestRegressor
-from spore.stored import Stored
 from spore.forest.trees import Trees
+from spore.stored import Stored
 
 __all__ = [
     "DensityForest",

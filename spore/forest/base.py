@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from spore.criteria import Criterion
-from spore.forest.bagging import Bags
 from spore.forest.checks import check_new_features
 from spore.forest.estimator import Estimator
-from spore.stored import require
 from spore.forest.threads import map_rows
 from spore.forest.trees import Trees
+from spore.stored import require
 
 
 @dataclass(eq=False, repr=False)
@@ -80,10 +79,9 @@ class Forest(Estimator):
     random_state: Any = None
     verbose: int = 0
 
-    if TYPE_CHECKING:
-        trees_: Trees = ...  # type: ignore[assignment]
-        n_features_in_: int = ...  # type: ignore[assignment]
-        _bags: Bags | None = ...  # type: ignore[assignment]
+    trees_: Trees = field(init=False)
+    feature_importances_: np.ndarray = field(init=False)
+    n_features_in_: int = field(init=False)
 
     def apply(self, X: ArrayLike) -> np.ndarray:
         """(rows, trees) int32: the leaf that each row reaches in each tree.

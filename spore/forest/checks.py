@@ -26,7 +26,7 @@ def as_numbers(values: Any, name: str) -> np.ndarray:
         raise TypeError(f"Sparse data is not supported: pass {name}.toarray()")
     array = np.asarray(values)
     if isinstance(values, np.ma.MaskedArray):
-        array = values.astype(np.float64).filled(np.nan)
+        array = np.ma.filled(values.astype(np.float64), np.nan)
     require(array.dtype.kind != "c", f"Complex data not supported in {name}")
     if array.dtype.kind in "biuf":
         return array
@@ -145,9 +145,10 @@ def check_count(value: Any, name: str, least: int, most: int = 2**31 - 1, *, sha
     """A whole number in a range. With `share_of`, a float up to 1 means that share of it, rounded up."""
     if share_of is not None and isinstance(value, float | np.floating) and 0 < value <= 1:
         return max(least, int(np.ceil(value * share_of - 1e-9)))
+    alternative = "" if share_of is None else ", or a share up to 1.0"
     require(
         isinstance(value, numbers.Integral) and least <= int(value) <= most,
-        f"{name} must be a whole number from {least} to {most:,}{', or a share up to 1.0' * bool(share_of)}, not {value!r}",
+        f"{name} must be a whole number from {least} to {most:,}{alternative}, not {value!r}",
     )
     return int(value)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -34,6 +34,9 @@ class ForestClassifier(Forest):
     criterion: str | Criterion = "gini"
     max_features: int | float | str | None = "sqrt"
 
+    classes_: np.ndarray = field(init=False)
+    shares_: LeafLists = field(init=False)
+
     _task = "classifier"
 
     def fit(
@@ -56,7 +59,7 @@ class ForestClassifier(Forest):
             feature_importances_=importances,
             classes_=classes,
             shares_=replace(LeafLists.join(lists), width=len(classes)),
-            _bags=nursery.bags(),
+            _bags=nursery.bags if self.oob_score else None,
         )
         if self.oob_score:
             self.oob_decision_function_ = self._map_oob(self.shares_.average, X, len(classes))

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -19,70 +18,16 @@ from spore.forest.checks import (
     check_new_features,
     check_targets,
     check_training_features,
-    is_array,
 )
 from spore.forest.classifier import check_shares, describe_shares
+from spore.forest.estimator import needs_labels
 from spore.forest.grid import POINTS, Grid, check_levels
 from spore.forest.growing import Nursery, leaf_lists
 from spore.forest.leaves import LeafLists
 from spore.forest.posterior import Posterior
 from spore.forest.scores import r_squared
-from spore.stored import Stored, require
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class TargetLists(Stored):
-    """The distribution of the targets in each leaf.
-
-    Attributes
-    ----------
-    lists : LeafLists
-        Over the rows of `targets`, or over the grid's cells if that is None.
-    targets : (training rows, d) float64 or None
-    grid : Grid
-    """
-
-    lists: LeafLists
-    targets: np.ndarray | None
-    grid: Grid
-
-    def __post_init__(self) -> None:
-        require(isinstance(self.lists, LeafLists) and isinstance(self.grid, Grid), "bad leaves")
-        if self.targets is None:
-            require(self.lists.width == self.grid.size, "the leaves do not fit the grid")
-        else:
-            require(is_array(self.targets, np.float64, self.lists.width, len(self.grid.shape)), "bad targets")
-            require(all_within(abs(self.targets), 0, np.inf), "bad targets")
-
-    @cached_property
-    def cells(self) -> LeafLists:
-        return (
-            self.lists if self.targets is None else self.lists.regroup(self.grid.cell_of(self.targets), self.grid.size)
-        )
-
-    @cached_property
-    def is_exact(self) -> bool:
-        """Whether means and quantiles can come from the training targets themselves, without the grid."""
-        return self.targets is not None and not any(self.grid.circular)
-
-    @cached_property
-    def means(self) -> np.ndarray:
-        entries = np.arange(len(self.lists.items), dtype=np.int32)
-        return _forest.leaf_means(self.lists.sizes, entries, self.lists.weights, self._points[self.lists.items])
-
-    @cached_property
-    def _ranked(self) -> list[tuple[np.ndarray, LeafLists]]:
-        columns = (np.unique(column, return_inverse=True) for column in self._points.T)
-        return [(values, self.lists.regroup(ranks, len(values))) for values, ranks in columns]
-
-    @property
-    def _points(self) -> np.ndarray:
-        return self.grid.points if self.targets is None else self.targets
-
-    def quantiles(self, leaves: np.ndarray, levels: np.ndarray) -> np.ndarray:
-        """(rows, d, levels): the least training targets at which the leaves' weight reaches each level."""
-        found = ((values, lists.compiled.quantiles(leaves, levels)) for values, lists in self._ranked)
-        return np.stack([np.where(ranks >= 0, values[ranks], np.nan) for values, ranks in found], 1)
+from spore.forest.target_lists import TargetLists, likeliest_bandwidth
+from spore.stored import require
 
 
 @dataclass(eq=False, repr=False)
@@ -100,7 +45,8 @@ class DensityForest(Forest):
     cell_size : float or one for each target, optional
         Of that default grid, in the targets' units.
     bandwidth : float or one for each target, optional
-        The standard deviation of the Gaussian that smooths a density; 1.5 cells by default.
+        The standard deviation of the Gaussian that smooths a density. By default, the width under which
+        training targets are most likely out of bag; without bootstrap, 1.5 cells.
     point : "median", "mode" or "mean"
         What `predict` returns.
     snap : bool
@@ -127,6 +73,13 @@ class DensityForest(Forest):
     point: str = "median"
     snap: bool = False
 
+    grid_: Grid = field(init=False)
+    bandwidth_: tuple[float, ...] = field(init=False)
+    leaves_: TargetLists = field(init=False)
+    target_shape_: tuple[int, ...] = field(init=False)
+    classes_: np.ndarray = field(init=False)
+    shares_: LeafLists = field(init=False)
+
     _task = "regressor"
 
     def fit(
@@ -147,12 +100,13 @@ class DensityForest(Forest):
         check_choice(self.point, "point", POINTS)
         nursery = Nursery(self, X, sample_weight, groups, fitted.get("feature_names_in_"))
         targets = nursery.targets(y, codes, extras)
-        grid, bandwidth = self._choose_grid(targets.y, criterion.periods(targets))
+        grid = self._choose_grid(targets.y, criterion.periods(targets))
 
         rows = np.arange(len(targets.y), dtype=np.int32)
         trees, parts, importances = nursery.grow(criterion, targets, leaf_lists, rows)
         lists = LeafLists.join(parts)
         leaves = TargetLists(lists, targets.y.copy(), grid)
+        bandwidth = likeliest_bandwidth(nursery, trees, leaves, X) if self.bandwidth is None else self.bandwidth
         if classes is not None:
             fitted |= {"classes_": classes, "shares_": lists.regroup(targets.labels, len(classes))}
         self._set_fitted(
@@ -161,9 +115,9 @@ class DensityForest(Forest):
             feature_importances_=importances,
             leaves_=TargetLists(leaves.cells, None, grid) if self.snap else leaves,
             grid_=grid,
-            bandwidth_=bandwidth,
+            bandwidth_=tuple(np.broadcast_to(bandwidth, len(grid.shape)).astype(float).tolist()),
             target_shape_=y.shape[1:],
-            _bags=nursery.bags(),
+            _bags=nursery.bags if self.oob_score else None,
         )
         if self.oob_score:
             self.oob_prediction_ = self._map_oob(self._point, X, self._point_width)
@@ -191,10 +145,9 @@ class DensityForest(Forest):
         result = self._map(lambda block: self._quantiles(self.trees_.walk(block), levels), X, width + len(levels))
         return result.reshape(len(result), *self.target_shape_, *np.shape(q))
 
+    @needs_labels
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """(rows, classes): each label's probability."""
-        self._check_fitted()
-        require(hasattr(self, "classes_"), "this forest was fitted without labels")
         return self._map(lambda block: self.shares_.predict(self.trees_, block), X, len(self.classes_))
 
     def predict_label(self, X: ArrayLike) -> np.ndarray:
@@ -219,13 +172,15 @@ class DensityForest(Forest):
         """R squared of `predict`."""
         return r_squared(y, self.predict(X), sample_weight, self.grid_.periods)
 
-    def _choose_grid(self, y: np.ndarray, periods: np.ndarray) -> tuple[Grid, tuple[float, ...]]:
-        margin = None if self.bandwidth is None else 2 * np.abs(self.bandwidth)
+    def _choose_grid(self, y: np.ndarray, periods: np.ndarray) -> Grid:
+        margin = None if self.bandwidth is None else 2 * np.asarray(self.bandwidth, float)
+        require(
+            margin is None or (margin.size in (1, y.shape[1]) and all_within(margin, 0, np.inf)),
+            f"bandwidth must be one number from 0, or one for each target, not {self.bandwidth!r}",
+        )
         grid = Grid.covering(y, self.cell_size, margin, periods) if self.grid is None else self.grid
         require(isinstance(grid, Grid) and len(grid.shape) == y.shape[1], f"grid must be a Grid of {y.shape[1]} axes")
-        widths = 1.5 * grid.step if self.bandwidth is None else np.broadcast_to(self.bandwidth, y.shape[1])
-        require((widths >= 0).all(), f"bandwidth must not be negative, but is {self.bandwidth!r}")
-        return grid, tuple(widths.astype(float).tolist())
+        return grid
 
     @property
     def _point_width(self) -> int:

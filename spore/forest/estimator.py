@@ -7,6 +7,7 @@ import functools
 import inspect
 import os
 import sys
+from collections.abc import Callable
 from typing import Any, ClassVar, NoReturn, Self, TypeVar
 
 from spore.stored import Stored
@@ -23,6 +24,19 @@ def sklearn_exception(name: str, otherwise: type) -> Any:
     return getattr(sys.modules.get("sklearn.exceptions"), name, otherwise)
 
 
+class needs_labels:
+    """Marks a method that exists only after a fit with labels, since scikit-learn's tools go by `hasattr`."""
+
+    def __init__(self, method: Callable[..., Any]) -> None:
+        self.method = method
+
+    def __get__(self, estimator: Any, owner: type | None = None) -> Callable[..., Any]:
+        if estimator is None or hasattr(estimator, "classes_") or estimator._task == "classifier":
+            return self.method.__get__(estimator, owner)
+        estimator._check_fitted()
+        raise NotFittedError(f"This {type(estimator).__name__} was fitted without labels")
+
+
 def clone(estimator: T) -> T:
     """An unfitted copy with the same parameters."""
     if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
@@ -30,7 +44,6 @@ def clone(estimator: T) -> T:
     return type(estimator)(**{name: clone(value) for name, value in estimator.get_params(deep=False).items()})
 
 
-@functools.cache
 def _defaults(kind: type) -> dict[str, Any]:
     return {name: parameter.default for name, parameter in inspect.signature(kind).parameters.items()}
 
@@ -79,7 +92,7 @@ class Estimator(Stored):
         return f"{type(self).__name__}({', '.join(shown)})"
 
     def __sklearn_is_fitted__(self) -> bool:
-        return any(map(_is_fitted_name, vars(self)))
+        return hasattr(self, "n_features_in_") or any(map(_is_fitted_name, vars(self)))
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags
@@ -102,7 +115,7 @@ class Estimator(Stored):
 
     def _set_fitted(self, **attributes: Any) -> Self:
         """Replace an earlier fit all at once, so that a failed fit leaves it whole."""
-        for name in list(filter(_is_fitted_name, vars(self))):
+        for name in [name for name in vars(self) if _is_fitted_name(name) or self._is_cache(name)]:
             delattr(self, name)
         vars(self).update(attributes)
         return self
@@ -119,5 +132,7 @@ class Estimator(Stored):
         return loaded
 
     def __getstate__(self) -> dict[str, Any]:
-        caches = {name for name in vars(self) if isinstance(getattr(type(self), name, None), functools.cached_property)}
-        return {name: value for name, value in vars(self).items() if name not in caches}
+        return {name: value for name, value in vars(self).items() if not self._is_cache(name)}
+
+    def _is_cache(self, name: str) -> bool:
+        return isinstance(getattr(type(self), name, None), functools.cached_property)

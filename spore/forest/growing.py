@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,9 @@ from spore.forest.bagging import Bags, bag_weights, draw_seeds
 from spore.forest.binning import bin_table
 from spore.forest.checks import check_choice, check_count, check_length, check_weights, number_values
 from spore.forest.leaves import LeafLists
-from spore.stored import require
 from spore.forest.threads import count_threads
 from spore.forest.trees import Oblique, Trees
+from spore.stored import require
 
 _TASK_WORK = 5_000_000  # rows times features tried, in the trees of one task
 _SPLIT_ARRAYS = ("is_split", "feature", "threshold", "missing_right")
@@ -154,7 +155,7 @@ class Nursery:
             for trees in self._run(plan, (summarize, summarized, self.weights, units, *arrays)):
                 grown += trees
                 bar.update(len(trees))
-        importances = sum(tree["importances"] / (tree["importances"].sum() or 1) for tree in grown)
+        importances = np.sum([tree["importances"] / (tree["importances"].sum() or 1) for tree in grown], axis=0)
         return self.assemble(grown), [tree["leaves"] for tree in grown], importances / (importances.sum() or 1)
 
     def plant(self, seed: int) -> tuple[_forest.Sapling, np.ndarray]:
@@ -179,9 +180,10 @@ class Nursery:
             names=self.names,
         )
 
+    @cached_property
     def bags(self) -> Bags | None:
-        """The record for out-of-bag predictions, if the forest asks for them."""
-        return Bags.record(self.units, self.seeds, self.n_draws) if self.forest.oob_score and self.n_draws else None
+        """The record for out-of-bag predictions, or None without bootstrap."""
+        return Bags.record(self.units, self.seeds, self.n_draws) if self.n_draws else None
 
     def _plan(self, criterion: Criterion, targets: Targets) -> tuple[_Plan, tuple[Any, ...]]:
         parts = criterion.usable_parts(targets) if isinstance(criterion, Mixed) else [criterion]

@@ -9,8 +9,8 @@ import numpy as np
 
 from spore import _forest
 from spore.forest.checks import all_within, is_array
-from spore.stored import Stored, require
 from spore.forest.trees import Trees
+from spore.stored import Stored, require
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,8 +43,8 @@ class LeafLists(Stored):
 
     @classmethod
     def join(cls, parts: list[LeafLists]) -> LeafLists:
-        arrays = (np.concatenate([getattr(part, name) for part in parts]) for name in ("sizes", "items", "weights"))
-        return cls(*arrays, width=parts[0].width)  # type: ignore[misc]
+        sizes, items, weights = zip(*((part.sizes, part.items, part.weights) for part in parts), strict=True)
+        return cls(np.concatenate(sizes), np.concatenate(items), np.concatenate(weights), parts[0].width)
 
     def __len__(self) -> int:
         return len(self.sizes)

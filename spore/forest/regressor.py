@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -15,8 +15,8 @@ from spore.forest.checks import check_new_features, check_targets, check_trainin
 from spore.forest.grid import wrap
 from spore.forest.growing import Nursery, leaf_means
 from spore.forest.scores import r_squared
-from spore.stored import require
 from spore.forest.threads import SMALL_WORK, map_rows
+from spore.stored import require
 
 
 @dataclass(eq=False, repr=False)
@@ -35,6 +35,10 @@ class ForestRegressor(Forest):
 
     _: KW_ONLY
     criterion: str | Criterion = "variance"
+
+    values_: np.ndarray = field(init=False)
+    circles_: np.ndarray | None = field(init=False)
+    target_shape_: tuple[int, ...] = field(init=False)
 
     _task = "regressor"
 
@@ -77,7 +81,7 @@ class ForestRegressor(Forest):
             values_=values[:, 0] if y.ndim == 1 and circles is None else values,
             circles_=circles,
             target_shape_=y.shape[1:],
-            _bags=nursery.bags(),
+            _bags=nursery.bags if self.oob_score else None,
         )
         if self.oob_score:
             self.oob_prediction_ = self._from_means(

@@ -43,11 +43,10 @@ def fit_expert(template: Any, data: TrainingSet, chosen: np.ndarray, **parameter
         expert.set_params(**{name: value for name, value in parameters.items() if name in expert.get_params()})
     labels = None if data.classes is None else data.classes[data.codes]
     y, others = (labels, {}) if data.y is None else (data.y, {} if labels is None else {"labels": labels})
-    if isinstance(expert, Forest):
+    if isinstance(template, Forest):
         # The other rows stay, with no weight, so that trees which saw their groups are known.
-        return expert.fit(
-            data.X, y, sample_weight=data.weights * chosen, groups=data.groups, extras=data.extras, **others
-        )  # type: ignore[attr-defined]
+        others |= {"sample_weight": data.weights * chosen, "groups": data.groups, "extras": data.extras}
+        return expert.fit(data.X, y, **others)
     if (data.weights[chosen] != 1).any():
         others["sample_weight"] = data.weights
     expert.fit(data.X[chosen], np.asarray(y)[chosen], **{name: values[chosen] for name, values in others.items()})
@@ -69,7 +68,7 @@ def density_of(expert: Any, X: np.ndarray, grid: Grid) -> np.ndarray:
         return density
     require(
         density.size == len(X) * grid.size and getattr(expert, "grid_", grid) == grid,
-        f"every stage's predict_density must use one grid, of the shape {grid.shape}: give the expert a `grid` parameter",
+        f"every stage's densities must lie on one grid, of the shape {grid.shape}: give the expert a `grid` parameter",
     )
     flat = density.reshape(len(X), grid.size) + np.float32(1e-30)
     return (flat / flat.sum(1, keepdims=True)).reshape(len(X), *grid.shape)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from spore.forest import DensityForest, Estimator, ForestRegressor, Grid, Posterior
 from spore.forest.checks import check_new_features
+from spore.forest.estimator import needs_labels
 from spore.forest.grid import POINTS
 from spore.forest.scores import accuracy, r_squared
 from spore.forest.threads import map_rows
@@ -54,10 +55,10 @@ class Mixture(Estimator):
         quantiles = self._map(lambda block: grid.quantiles(self._density(block), q), X)
         return quantiles.reshape(len(X), *self.target_shape_, *np.shape(q))
 
+    @needs_labels
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """(rows, classes): the experts' label probabilities, mixed by weights of their own."""
         X = check_new_features(self, X)
-        require(hasattr(self, "classes_"), "this model was fitted without labels")
         return self._map(self._proba, X)
 
     def predict_label(self, X: ArrayLike) -> np.ndarray:
@@ -116,4 +117,8 @@ class Mixture(Estimator):
         require(all(expert.n_features_in_ == self.n_features_in_ for expert in self.experts_), "bad experts")
         require(self.grid_ is None or all(expert.grid_ == self.grid_ for expert in self.experts_), "bad grids")
         require(self.point_ in POINTS, "bad point estimate")
+        classes = getattr(self, "classes_", [])
+        require(
+            all(np.array_equal(getattr(expert, "classes_", []), classes) for expert in self.experts_), "bad classes"
+        )
         self.predict(np.zeros((1, self.n_features_in_)))

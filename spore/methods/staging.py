@@ -131,7 +131,8 @@ class StagedForest(Mixture):
         return self._set_fitted(**fitted, **(_oob_figures(oob, stage.reviewer) if oob and self.oob_score else {}))
 
     def _train_stages(self, template: Any, data: TrainingSet, seeds: list[int], with_bags: bool) -> Iterator[_Stage]:
-        shared: dict[str, Any] = {"n_jobs": self.n_jobs, "verbose": self.verbose}
+        shared: dict[str, Any] = {}
+        shared |= {"n_jobs": self.n_jobs, "verbose": self.verbose} if isinstance(template, Forest) else {}
         shared |= {"oob_score": True} if with_bags else {}
         shared |= {} if self.grid is None else {"grid": self.grid}
         experts: list[Any] = []
@@ -168,7 +169,7 @@ class StagedForest(Mixture):
         """Fit the weights regressor, and review the whole model out of bag: with predicted weights, as in use."""
         data, regressor, weights = stage.reviewer.data, None, None
         if len(stage.experts) > 1:
-            default = ForestRegressor(min_samples_leaf=20, max_features="sqrt")
+            default = ForestRegressor(min_samples_leaf=10, max_features=1 / 3)
             regressor = clone(default if self.weights_regressor is None else self.weights_regressor)
             regressor.set_params(random_state=seed, n_jobs=self.n_jobs, verbose=self.verbose, oob_score=with_bags)
             regressor.fit(data.X, stage.review.weights, data.weights * stage.review.is_judged, groups=data.groups)

@@ -1,0 +1,100 @@
+"""The engine. Arrays are C-ordered unless they are called X; callers have checked their contents."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+SIMD: str  # the instruction set in use
+SIMD_LEVELS: tuple[str, ...]  # those that this processor runs, fastest first
+VECTOR_BYTES: int
+GAINS: dict[str, int]  # addresses of the built-in gains
+
+def encode_columns(X: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """`float32(X - offsets).T`, exactly as the walks compute it."""
+
+def bin_column(values: np.ndarray, max_bins: int, edges: np.ndarray, bins: np.ndarray) -> None:
+    """Choose one feature's `edges` and fill its `bins`. NaN gets the bin `len(edges)`."""
+
+def standard_scores(values: np.ndarray, centre: float, scale: float, out: np.ndarray) -> None:
+    """`int16((values - centre) * scale)`, as oblique splits read a feature."""
+
+def draw_bag(seed: int, n_units: int, n_draws: int) -> np.ndarray:
+    """How often each unit comes up in draws with replacement."""
+
+class Objective:
+    """Each row's statistics (rows, k) or class (rows,), and the gain: a C function's address or a Python function."""
+
+    def __init__(self, statistics: np.ndarray, gain: int | Callable[..., np.ndarray], n_responses: int) -> None: ...
+
+class Sapling:
+    """A growing tree over the rows of positive weight."""
+
+    def __init__(self, weights: np.ndarray, seed: int, n_features: int) -> None: ...
+    def export(self) -> dict[str, Any]:
+        """The arrays of `Trees` for this tree; its `importances`; and its `rows` by leaf, with each leaf's `sizes`."""
+
+class Grower:
+    """One thread's working memory for growing trees on a binned table, by one objective or a draw of two."""
+
+    def __init__(
+        self,
+        bins: np.ndarray,
+        edges: np.ndarray,
+        objectives: list[Objective],
+        *,
+        p_first: float,
+        max_features: int,
+        min_samples_leaf: int,
+        min_samples_split: int,
+        scores: np.ndarray | None,
+        oblique_features: int,
+        oblique_ridge: float,
+    ) -> None: ...
+    def grow(self, sapling: Sapling, max_depth: int) -> None:
+        """Split the sapling's leaves, and theirs, down to `max_depth`."""
+
+class ByteLayout:
+    """The tables of `spore.forest.layout`, in aligned memory."""
+
+    tile: int
+    depth: int
+    def __init__(self, **tables: Any) -> None: ...
+
+class Walker:
+    """The splits of a `Trees`, as 16-byte nodes."""
+
+    def __init__(self, trees: Any) -> None: ...
+    def walk(self, X: np.ndarray, values: np.ndarray | None, layout: ByteLayout | None) -> np.ndarray | None:
+        """As `Trees.walk`. None if X has an infinity, or a NaN that `layout` does not provide for."""
+
+def leaf_means(sizes: np.ndarray, rows: np.ndarray, weights: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """(leaves, d): the mean of `y[rows]`, weighted by `weights[rows]`, in consecutive runs of `sizes`."""
+
+def merge_lists(
+    sizes: np.ndarray, items: np.ndarray, weights: np.ndarray, width: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The same lists, with the weights of each list's equal items added up."""
+
+def average_vectors(leaves: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """(rows, d): the mean of `values[leaves]` over the trees. A leaf of -1 casts no vote."""
+
+class Lists:
+    """The arrays of a `LeafLists`, with each leaf's weights scaled to sum to 1. A leaf of -1 casts no vote."""
+
+    def __init__(self, sizes: np.ndarray, items: np.ndarray, weights: np.ndarray, width: int) -> None: ...
+    def add(self, leaves: np.ndarray, out: np.ndarray, scale: np.ndarray | None = None) -> None:
+        """Add each row's mean distribution, times its `scale`, to `out`. Without `scale`, `out` must be zero."""
+    def quantiles(self, leaves: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        """(rows, levels): the first item at which the mean distribution reaches each level, or -1 with no votes."""
+
+class Lattice:
+    """The cells of a `Grid`."""
+
+    def __init__(self, shape: Sequence[int], low: Sequence[float], step: np.ndarray, wraps: Sequence[bool]) -> None: ...
+    def smooth(self, histograms: np.ndarray, taps: np.ndarray) -> np.ndarray:
+        """Convolve (rows, cells) along each axis with that row of `taps`, and normalize."""
+    def mode(self, densities: np.ndarray) -> np.ndarray: ...
+
+def mixture_weights(posteriors: np.ndarray, prior: np.ndarray, max_steps: int, tolerance: float) -> np.ndarray:
+    """As `marginalization_weights`, on (experts, rows, cells) and (rows, cells)."""

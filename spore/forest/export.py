@@ -1,0 +1,94 @@
+"""Writing a forest as an ONNX graph, for phones and browsers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from spore.forest.classifier import ForestClassifier
+from spore.forest.regressor import ForestRegressor
+from spore.forest.trees import Trees
+from spore.stored import require
+
+_MAX_ENTRIES = 40_000_000  # nodes and leaf weights; protocol buffers end at 2 GB
+
+
+def to_onnx(forest: Any) -> Any:
+    """An `onnx.ModelProto` from the input `X` to `prediction`, or to `label` and `probabilities`.
+
+    Classifiers also use `TreeEnsembleRegressor`, the one operator that takes vector leaves and runs on the web.
+    """
+    require(
+        isinstance(forest, ForestRegressor | ForestClassifier),
+        f"ONNX has no operator for a {type(forest).__name__}: export a ForestRegressor or a ForestClassifier",
+    )
+    require(forest.trees_.oblique is None, "ONNX has no oblique splits: fit with split='axis'")
+    require(getattr(forest, "circles_", None) is None, "a forest with circular targets cannot be exported to ONNX")
+    try:
+        from onnx import TensorProto, helper, numpy_helper
+    except ImportError as error:
+        raise ImportError("to_onnx needs the onnx package: install spore's `export` extra") from error
+
+    trees, is_classifier = forest.trees_, isinstance(forest, ForestClassifier)
+    values = forest.shares_.table() if is_classifier else forest.values_.reshape(trees.n_leaves, -1)
+    nodes, constants, features = [], [], "X"
+    if trees.offsets.any():
+        features = "shifted"
+        constants.append(numpy_helper.from_array(trees.offsets, "offsets"))
+        nodes.append(helper.make_node("Sub", ["X", "offsets"], ["difference"]))
+        nodes.append(helper.make_node("Cast", ["difference"], [features], to=TensorProto.FLOAT))
+    means = "probabilities" if is_classifier else "prediction"
+    nodes.append(
+        helper.make_node(
+            "TreeEnsembleRegressor", [features], [means], domain="ai.onnx.ml", **_attributes(trees, values)
+        )
+    )
+    outputs = [helper.make_tensor_value_info(means, TensorProto.FLOAT, ["rows", values.shape[1]])]
+    if is_classifier:
+        classes = np.array(forest.classes_.tolist())
+        constants.append(
+            numpy_helper.from_array(
+                classes if classes.dtype.kind in "bif" else classes.astype(str).astype(object), "classes"
+            )
+        )
+        nodes.append(helper.make_node("ArgMax", [means], ["best"], axis=1, keepdims=0))
+        nodes.append(helper.make_node("Gather", ["classes", "best"], ["label"]))
+        outputs.insert(0, helper.make_tensor_value_info("label", constants[-1].data_type, ["rows"]))
+
+    input_type = TensorProto.DOUBLE if trees.offsets.any() else TensorProto.FLOAT
+    inputs = [helper.make_tensor_value_info("X", input_type, ["rows", len(trees.offsets)])]
+    opsets = [helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 3)]
+    graph = helper.make_graph(nodes, "forest", inputs, outputs, constants)
+    return helper.make_model(graph, opset_imports=opsets, ir_version=8, producer_name="spore")
+
+
+def _attributes(trees: Trees, values: np.ndarray) -> dict[str, Any]:
+    n_nodes = 2 * trees.sizes + 1
+    tree = np.repeat(np.arange(len(trees)), n_nodes)
+    node = np.arange(len(tree)) - np.repeat(np.cumsum(n_nodes) - n_nodes, n_nodes)
+    left = 2 * (np.arange(len(trees.feature)) - np.repeat(np.cumsum(trees.sizes) - trees.sizes, trees.sizes)) + 1
+    leaf, target = np.nonzero((values != 0) | (np.arange(values.shape[1]) == 0))
+    require(len(node) + len(leaf) <= _MAX_ENTRIES, "this forest is too large for an ONNX file: lower max_depth")
+
+    def by_node(of_splits: np.ndarray) -> list[Any]:
+        spread = np.zeros(len(node), of_splits.dtype)
+        spread[trees.is_split] = of_splits
+        return spread.tolist()
+
+    return {
+        "n_targets": values.shape[1],
+        "aggregate_function": "AVERAGE",
+        "nodes_treeids": tree.tolist(),
+        "nodes_nodeids": node.tolist(),
+        "nodes_modes": np.where(trees.is_split, "BRANCH_LEQ", "LEAF").tolist(),
+        "nodes_featureids": by_node(trees.feature),
+        "nodes_values": by_node(trees.threshold),
+        "nodes_truenodeids": by_node(left),
+        "nodes_falsenodeids": by_node(left + 1),
+        "nodes_missing_value_tracks_true": by_node((~trees.missing_right).astype(int)),
+        "target_treeids": tree[~trees.is_split][leaf].tolist(),
+        "target_nodeids": node[~trees.is_split][leaf].tolist(),
+        "target_ids": target.tolist(),
+        "target_weights": values[leaf, target].tolist(),
+    }
