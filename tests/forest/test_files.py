@@ -1,0 +1,105 @@
+import io
+import json
+import pickle
+import re
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import spore
+
+
+@pytest.fixture
+def saved(table, tmp_path):
+    path = tmp_path / "ein Modell ä.spore"
+    spore.ForestRegressor(3, max_depth=3, random_state=0).fit(*table[:2]).save(path)
+    return path
+
+
+def rewrite(path, change):
+    """Let `change(document, arrays)` edit a model file."""
+    with zipfile.ZipFile(path) as archive:
+        document = json.loads(archive.read("model.json"))
+        arrays = {name: np.load(io.BytesIO(archive.read(name))) for name in archive.namelist() if name != "model.json"}
+    change(document, arrays)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("model.json", json.dumps(document))
+        for name, array in arrays.items():
+            with archive.open(name, "w") as member:
+                np.save(member, array)
+
+
+def tree_array(document, arrays, field):
+    return arrays[f"{document['model']['state']['trees_']['state'][field]['array']}.npy"]
+
+
+@pytest.mark.parametrize(
+    "model", [spore.DensityForest(4, split="oblique"), spore.StagedForest.paper(n_stages=2)], ids=["oblique", "staged"]
+)
+def test_a_model_comes_back_whole_from_a_file_and_from_a_pickle(table, tmp_path, model):
+    X, y, labels = table
+    frame = pd.DataFrame(X, columns=list("abcdé"))
+    density = model.fit(frame, 20 * y, labels=pd.Series(labels)).predict_density(frame)
+    model.save(tmp_path / "first.spore")
+    for copy in (spore.load(tmp_path / "first.spore"), pickle.loads(pickle.dumps(model))):
+        assert repr(copy) == repr(model) and list(copy.feature_names_in_) == list("abcdé")
+        np.testing.assert_array_equal(copy.predict_density(frame), density)
+        np.testing.assert_array_equal(copy.predict_label(frame), model.predict_label(frame))
+        copy.save(tmp_path / "second.spore")
+        assert (tmp_path / "second.spore").read_bytes() == (tmp_path / "first.spore").read_bytes()
+
+
+def test_a_file_cut_short_or_of_another_kind_is_refused_by_name(saved):
+    for content in (saved.read_bytes()[:-30], b"", pickle.dumps({"a": 1})):
+        saved.write_bytes(content)
+        with pytest.raises(ValueError, match=f"{saved.name} is damaged"):
+            spore.load(saved)
+
+
+def test_a_newer_format_asks_for_an_upgrade(saved):
+    rewrite(saved, lambda document, arrays: document.update(version=2))
+    with pytest.raises(ValueError, match=r"model format 2.*upgrade"):
+        spore.load(saved)
+
+
+def test_a_feature_out_of_range_is_refused(saved):
+    rewrite(saved, lambda *file: tree_array(*file, "feature").put(0, 5))
+    with pytest.raises(ValueError, match="feature is out of range"):
+        spore.load(saved)
+
+
+def test_a_split_that_would_be_its_own_child_is_refused(saved):
+    rewrite(saved, lambda *file: tree_array(*file, "is_split").put([0, 14], [False, True]))
+    with pytest.raises(ValueError, match="do not form trees"):
+        spore.load(saved)
+
+
+def test_pickled_arrays_are_never_read(saved):
+    rewrite(saved, lambda document, arrays: arrays.update({"0.npy": np.array([print], object)}))
+    with pytest.raises(ValueError, match="wrong type"):
+        spore.load(saved)
+
+
+def test_a_full_disk_leaves_the_old_file(saved, monkeypatch):
+    before, model = saved.read_bytes(), spore.load(saved)
+
+    def fail(*arguments, **keywords):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(np, "save", fail)
+    with pytest.raises(OSError, match="No space"):
+        model.save(saved)
+    assert saved.read_bytes() == before and list(saved.parent.iterdir()) == [saved]
+
+
+def test_damaged_files_never_crash_or_take_much_memory():
+    printed = subprocess.check_output(
+        [sys.executable, Path(__file__).with_name("fuzzing.py"), "1000"], text=True, timeout=200
+    )
+    refused, loaded, _ = map(int, re.findall(r"\d+", printed))
+    assert refused > 500 and loaded > 50

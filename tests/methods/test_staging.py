@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+from sklearn.linear_model import LogisticRegression
+
+import spore
+from spore.methods.marginalization import marginalization_weights, marginalize
+
+
+@pytest.fixture(scope="module")
+def data():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, size=(2400, 6))
+    y = 40 * np.column_stack([X[:, 0] * X[:, 1], np.sin(3 * X[:, 2])]) + rng.normal(size=(2400, 2))
+    return X, y, np.array(["a", "b", "c"])[np.digitize(X[:, 3] + X[:, 4], [-0.5, 0.5])]
+
+
+@pytest.fixture(scope="module")
+def paper(data):
+    X, y, labels = data
+    return spore.StagedForest.paper(random_state=0).fit(X[:1800], y[:1800], labels=labels[:1800])
+
+
+def test_the_weights_reach_the_least_divergence_that_an_independent_optimizer_finds():
+    rng = np.random.default_rng(0)
+    posteriors, prior = rng.dirichlet(np.full(50, 0.5), (4, 12)), rng.dirichlet(np.ones(50), 12)
+    weights = marginalization_weights(posteriors, prior)
+    np.testing.assert_allclose(weights.sum(1), 1, rtol=1e-6)
+    for row in range(12):
+
+        def divergence(w, row=row):
+            return prior[row] @ np.log(prior[row] / (w @ posteriors[:, row]))
+
+        simplex = {"bounds": [(1e-9, 1)] * 4, "constraints": {"type": "eq", "fun": lambda w: w.sum() - 1}}
+        best = minimize(divergence, np.full(4, 0.25), method="SLSQP", tol=1e-12, **simplex)
+        assert divergence(weights[row]) == pytest.approx(best.fun, abs=1e-3)
+        np.testing.assert_allclose(weights[row], best.x, atol=0.02)
+
+
+def test_the_second_stage_learns_the_rows_whose_angle_or_label_the_first_gets_wrong(data, paper):
+    X, y, labels = (part[:1800] for part in data)
+    first = paper.experts_[0]
+    hard = (np.linalg.norm(first.predict(X) - y, axis=1) > 6) | (first.predict_label(X) != labels)
+    assert paper.stage_sizes_[:2] == [1800, hard.sum()]
+    assert len(paper.experts_) == 5 and paper.stage_sizes_[4] < paper.stage_sizes_[1]
+
+
+def test_the_posterior_is_the_experts_mixed_by_the_regressors_weights(data, paper):
+    X = data[0][1800:1900]
+    weights = paper.weights_regressor_.predict(X)
+    densities = marginalize([expert.predict_density(X) for expert in paper.experts_], weights[:, :5])
+    proba = marginalize([expert.predict_proba(X) for expert in paper.experts_], weights[:, 5:])
+    assert np.abs(paper.predict_density(X) - densities).sum((1, 2)).max() < 0.01  # they differ in what leaves the grid
+    np.testing.assert_allclose(paper.predict_proba(X), proba)
+    np.testing.assert_array_equal(paper.predict(X), paper.predict_posterior(X).mode())
+
+
+def test_stages_improve_on_the_papers_weak_forest(data, paper):
+    X, y, _ = (part[1800:] for part in data)
+    assert np.abs(paper.predict(X) - y).mean() < np.abs(paper.experts_[0].predict(X) - y).mean()
+
+
+def test_stages_that_do_not_help_out_of_bag_are_dropped(data):
+    X, y, _ = data
+    errors = [
+        np.linalg.norm(
+            spore.StagedForest(spore.DensityForest(30), n, oob_score=True, random_state=0).fit(X, y).oob_prediction_
+            - y,
+            axis=1,
+        ).mean()
+        for n in (1, 3)
+    ]
+    assert errors[1] <= errors[0]
+
+
+def test_training_ends_when_no_row_is_hard(data):
+    staged = spore.StagedForest(spore.DensityForest(10), threshold=1000).fit(*data[:2])
+    assert len(staged.experts_) == 1 and staged.weights_regressor_ is None
+
+
+def test_another_librarys_classifier_gains_from_stages(data, tmp_path):
+    X = data[0]
+    labels = np.where(X[:, 1] > 2 * abs(X[:, 0]) - 1, "inside", "outside")
+    staged = spore.StagedForest(LogisticRegression(), random_state=0).fit(X[:1800], labels[:1800])
+    assert staged.score(X[1800:], labels[1800:]) > staged.experts_[0].score(X[1800:], labels[1800:]) + 0.08
+    with pytest.raises(TypeError, match="pickle"):
+        staged.save(tmp_path / "foreign.spore")
