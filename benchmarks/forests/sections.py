@@ -1,0 +1,194 @@
+"""The benchmark's sections. Each yields one race for each row of its table."""
+
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from engines import PREDICTORS, TRAINERS, train_sklearn, train_spore
+from racing import Race, installed, race
+
+import spore
+
+sys.path.append(str(Path(__file__).parents[2] / "examples"))
+
+STANDARD = ["hands", "table", "binned", "deep", "2 classes", "24 classes", "2 outputs"]
+
+
+@dataclass
+class Bench:
+    """What the sections share."""
+
+    workloads: dict
+    cache: object
+    threads: list
+    skip: list
+    missing: dict = field(default_factory=dict)
+
+    def forest(self, name):
+        """The scikit-learn forest that every engine predicts with."""
+        return self.cache(train_sklearn)(self.workloads[name](), -1)
+
+    def make(self, engines, *arguments):
+        makers = {name: partial(make, *arguments) for name, make in engines.items() if name not in self.skip}
+        return installed(makers, self.missing)
+
+    def predict(self, name, threads, batches):
+        """Races on one forest. `batches` maps a row's name to the batches that its calls go through in turn."""
+        predictors = self.make(PREDICTORS, self.forest(name), self.workloads[name](), threads)
+        own = [engine for engine, predict in predictors.items() if hasattr(predict, "has_own_trees")]
+        for title, parts in batches.items():
+            expected = predictors["spore"](parts[0]).reshape(len(parts[0]), -1)
+            for engine in predictors.keys() - own:
+                answer = predictors[engine](parts[0][:50_000])
+                answer = answer.reshape(len(answer), -1)  # for two classes, oneDAL gives only the second
+                np.testing.assert_allclose(
+                    answer, expected[: len(answer), -answer.shape[1] :], atol=1e-3, err_msg=engine
+                )
+            seconds, _ = race({engine: partial(call_each, predict, parts) for engine, predict in predictors.items()})
+            n_rows = sum(map(len, parts))
+            note = f"{own[0]} on its own trees" if own else ""
+            yield Race(title, threads, {engine: time / n_rows for engine, time in seconds.items()}, note)
+
+
+def call_each(predict, parts):
+    for part in parts:
+        predict(part)
+
+
+def batches(bench):
+    """Batch prediction, in microseconds a row"""
+    for threads in bench.threads:
+        for name in STANDARD:
+            work = bench.workloads[name]()
+            yield from bench.predict(name, threads, {name: [np.vstack([work.X_test, work.X])[:50_000]]})
+
+
+def single_rows(bench):
+    """One row a call from Python, in microseconds"""
+    for name in STANDARD:
+        yield from bench.predict(name, 1, {name: list(bench.workloads[name]().X_test[:200, None])})
+
+
+def shapes(bench):
+    """Other batch sizes, forest sizes and types, on `table`, in microseconds a row"""
+    X = bench.workloads["table"]().X_test
+    sizes = {f"batches of {size}": np.split(X[: 50 * size], 50) for size in (16, 256)}
+    sizes |= {"1,000,000 rows": [np.tile(X, (20, 1))], "float64": [X.astype(np.float64)]}
+    for threads in bench.threads:
+        yield from bench.predict("table", threads, sizes)
+        for name in ("10 trees", "1,000 trees"):
+            yield from bench.predict(name, threads, {name: [X[:20_000]]})
+
+
+def training(bench):
+    """Training, binning included, in seconds"""
+    small = bench.workloads["binned"]().with_settings(n_estimators=1)
+    trainers = {name: TRAINERS[name] for name in bench.make(TRAINERS, small, 1)}  # also warms them up
+    for threads in bench.threads:
+        for name in ("hands", "table", "deep", "2 classes", "24 classes"):
+            work = bench.workloads[name]()
+            # The boosting libraries grow a tree for each class, which is other work.
+            entered = [engine for engine in trainers if work.n_classes <= 2 or engine not in ("LightGBM", "XGBoost")]
+            seconds, models = race({engine: partial(trainers[engine], work, threads) for engine in entered}, rounds=3)
+            errors = {
+                engine: work.error(models[engine].predict(work.X_test))
+                for engine in ("spore", "scikit-learn")
+                if engine in models
+            }
+            note = f"error {errors['spore'] / errors['scikit-learn'] - 1:+.1%}" if len(errors) == 2 else ""
+            yield Race(name, threads, seconds, note)
+
+
+def quantiles(bench):
+    """Three conditional quantiles of `table`, from every training target in the leaves, in microseconds a row"""
+    work, levels = bench.workloads["table"](), [0.05, 0.5, 0.95]
+    X = work.X_test[:2000]
+
+    def ours(settings):
+        forest = spore.DensityForest(**settings, criterion="variance", n_jobs=1, random_state=0).fit(work.X, work.y)
+        return partial(forest.predict_quantiles, X, levels)
+
+    def peer(settings, kept):
+        return partial(bench.cache(fit_quantile_forest)(work, settings, kept).predict, X, levels)
+
+    for name, depth in (("depth 10", 10), ("depth 20", 20)):
+        engines = {
+            "spore": ours,
+            "quantile-forest": partial(peer, kept=None),
+            "its default: one target a leaf": partial(peer, kept=1),
+        }
+        seconds, found = race(bench.make(engines, work.settings | {"max_depth": depth}))
+        held = (np.mean((q[:, 0] <= work.y_test[:2000]) & (work.y_test[:2000] <= q[:, 2])) for q in found.values())
+        note = "90% intervals hold " + ", ".join(f"{share:.0%}" for share in held)
+        yield Race(name, 1, {engine: time / len(X) for engine, time in seconds.items()}, note)
+
+
+def fit_quantile_forest(work, settings, kept):
+    from quantile_forest import RandomForestQuantileRegressor
+
+    forest = RandomForestQuantileRegressor(**settings, max_samples_leaf=kept, n_jobs=-1, random_state=0)
+    return forest.fit(work.X, work.y).set_params(n_jobs=1)
+
+
+def staged(bench):
+    """One row to its mode through the paper's five stages, beside one scikit-learn forest's row, in microseconds"""
+    work = bench.workloads["2 outputs"]()
+    model = spore.StagedForest.paper(random_state=0).fit(work.X, work.y)
+    rows, forest = list(work.X_test[:100, None]), bench.forest("hands").set_params(n_jobs=1)
+    seconds, _ = race(
+        {"spore": partial(call_each, model.predict, rows), "scikit-learn": partial(call_each, forest.predict, rows)}
+    )
+    yield Race(f"{len(model.experts_)} stages", 1, {engine: time / len(rows) for engine, time in seconds.items()})
+
+
+def criteria(bench):
+    """Training `table` with a user's criterion from `examples/`, in seconds"""
+    from numpy_criterion import Poisson
+
+    def numba_variance():
+        from numba_criterion import NumbaVariance
+
+        return partial(train_spore, work, 1, criterion=NumbaVariance())
+
+    work = bench.workloads["table"]()
+    calls = bench.make({"the user's": numba_variance, "built in": lambda: partial(train_spore, work, 1)})
+    yield Race("variance in numba", 1, race(calls, rounds=3)[0])
+    counts = work.with_targets(lambda X, y: np.random.default_rng(0).poisson(np.exp(y / 4)).astype(float))
+    calls = {"the user's": partial(train_spore, counts, 1, criterion=Poisson())}
+    yield Race(
+        "Poisson in NumPy",
+        1,
+        race(calls | {"scikit-learn": partial(train_sklearn, counts, 1, criterion="poisson")}, rounds=3)[0],
+    )
+
+
+START_UP = """
+import sys, time
+clock = [time.perf_counter()]
+import spore; clock.append(time.perf_counter())
+import numpy; spore.ForestRegressor; clock.append(time.perf_counter())
+model = spore.load(sys.argv[1]); clock.append(time.perf_counter())
+X = numpy.zeros((256, model.n_features_in_), numpy.float32)
+model.predict(X[:1]); clock.append(time.perf_counter())
+model.predict(X); clock.append(time.perf_counter())
+print(*numpy.diff(clock))
+"""
+
+
+def start_up(bench):
+    """Rows of milliseconds: the first steps of a new process."""
+    yield ["forest", "file (MB)", "`import spore`", "NumPy and the engine", "load", "first row", "first batch"]
+    for name in ("hands", "table", "deep", "1,000 trees"):
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "forest.spore"
+            spore.from_sklearn(bench.forest(name)).save(path)
+            runs = [subprocess.check_output([sys.executable, "-P", "-c", START_UP, path]).split() for _ in range(3)]
+            times = 1e3 * np.median(np.array(runs, float), axis=0)
+            yield [name, f"{path.stat().st_size / 1e6:.1f}", *(f"{time:.0f}" for time in times)]
+
+
+UNITS = {batches: 1e-6, single_rows: 1e-6, shapes: 1e-6, training: 1, quantiles: 1e-6, staged: 1e-6, criteria: 1}
