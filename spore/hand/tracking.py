@@ -65,11 +65,10 @@ def _frames(
         hands = []
         for id, silhouette in silhouettes.items():
             hand = estimator.read(silhouette, image.shape, fov, joints, image if image.ndim == 3 else None)
-            posterior = hand.posterior
+            posterior, angles = hand.posterior, (hand.azimuth, hand.elevation)
             if posterior is not None and hand.grid is not None:
                 if id not in filters:
-                    filters[id] = OrientationFilter(hand.grid)
-                posterior = filters[id].update(posterior, 3.0)
-            azimuth, elevation = estimator.point(posterior)
-            hands.append(replace(hand, id=id, posterior=posterior, azimuth=azimuth, elevation=elevation))
+                    filters[id] = OrientationFilter(hand.grid, estimator.point)
+                posterior, angles = filters[id].update(posterior, angles)
+            hands.append(replace(hand, id=id, posterior=posterior, azimuth=angles[0], elevation=angles[1]))
         yield Frame(index, time, image, hands)
