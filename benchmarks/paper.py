@@ -135,6 +135,8 @@ def main():
 
     one_pose = rendered(paper_single_pose(), arguments.every, arguments.jobs)
     tables(1, "one pose", one_pose, arguments)
+    stronger = paper_methods(forest=StagedForest.paper().expert.set_params(max_features="sqrt"), n_jobs=arguments.jobs)
+    section("Table 1 with 31 features a node in place of 1", one_pose.compare(stronger, arguments.seeds))
     section("Stages, on one pose", sweep(one_pose, "n_stages", STAGES, arguments))
     section("Threshold in degrees, on one pose", sweep(one_pose, "threshold", THRESHOLDS, arguments))
 

@@ -1,6 +1,7 @@
 """Run `spore estimate` over its sources: images on all cores, and videos a frame at a time."""
 
 import time
+import warnings
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
@@ -27,7 +28,6 @@ def estimate_all(sources: Sequence[Source], arguments: Namespace) -> int:
     cached_model.cache_clear()
     cached_model(arguments.model)
     row_format = RowFormat(arguments.json, arguments.joints)
-    row_format.print_header()
     failures = 0
     for source, outcome in _outcomes(sources, arguments, row_format):
         if isinstance(outcome, Exception):
@@ -64,6 +64,7 @@ def _read_images(
     else:
         from joblib import Parallel, delayed
 
+        warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # joblib's, after `| head` or Ctrl-C
         backend = "loky" if len(sources) >= IMAGES_WORTH_PROCESSES else "threading"
         parallel = Parallel(arguments.jobs, backend, return_as="generator")
         settings = Namespace(**vars(arguments) | {"sources": None})  # which would be sent with every batch

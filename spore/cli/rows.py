@@ -32,10 +32,8 @@ class RowFormat:
     def __init__(self, as_json: bool, joints: bool) -> None:
         self.as_json = as_json
         self.joints = joints
-
-    def print_header(self) -> None:
-        if not self.as_json:
-            write_rows(sys.stdout, [FIELDS + BOX_COLUMNS + (JOINT_COLUMNS if self.joints else ())])
+        # It waits for the first source that can be read, so that a plain mistake prints only its message.
+        self.unprinted_header = [FIELDS + BOX_COLUMNS + (JOINT_COLUMNS if joints else ())]
 
     def rows(self, source: str, frame: int, time: float | None, hands: Iterable[Hand]) -> list[Row]:
         """Return a frame's hands as plain values."""
@@ -46,7 +44,8 @@ class RowFormat:
         if self.as_json:
             sys.stdout.writelines(json.dumps(row) + "\n" for row in rows)
         else:
-            write_rows(sys.stdout, map(self._cells, rows))
+            write_rows(sys.stdout, [*self.unprinted_header, *map(self._cells, rows)])
+            self.unprinted_header = []
         sys.stdout.flush()
 
     def _row(self, source: str, frame: int, time: float | None, place: int, hand: Hand) -> Row:

@@ -27,7 +27,7 @@ def list_sources(names: Sequence[str], overlay: Path | None, model: Path | None)
     if overlay is None:
         return sources
     paths = [source.path for source in sources]
-    if overlay.suffix and not overlay.is_dir():
+    if (overlay.suffix.lower() in SUFFIXES or (overlay.suffix and len(sources) == 1)) and not overlay.is_dir():
         if len(sources) > 1:
             raise ValueError(f"{overlay}: {len(sources)} sources need a folder for their overlays, not a file")
         kind, suffixes = ("a video", VIDEO_SUFFIXES) if sources[0].is_video else ("an image", IMAGE_SUFFIXES)
@@ -44,6 +44,8 @@ def list_sources(names: Sequence[str], overlay: Path | None, model: Path | None)
 
 
 def _expand(name: str, overlay: Path | None) -> Iterator[Source]:
+    if not name:  # as from an unset shell variable; Path would take it for the current folder
+        raise ValueError("a source's name is empty")
     if name.isdecimal() and not Path(name).exists():
         yield Source(Path(name), is_video=True, is_camera=True)
         return

@@ -30,8 +30,8 @@ def refusal(spore):
     """Run `spore`, check that it ends as a user's mistake should, and return its one line."""
 
     def run(*arguments):
-        code, _, err = spore(*arguments)
-        assert (code, len(err.splitlines())) == (2, 1), err
+        code, out, err = spore(*arguments)
+        assert (code, out, len(err.splitlines())) == (2, "", 1), err
         return err
 
     return run
