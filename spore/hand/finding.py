@@ -1,7 +1,6 @@
 """From a mask or a photo to located hands."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from spore.hand.skin_colours import reduce
 
 # Scores from which a shape counts as a hand:
 SURE = 0.9  # whatever else is in view
+_UNMISTAKABLE = 0.99  # even where the detector sees a face, as it does in some palms
 LIKELY = 0.04  # when it is the best in a photo
 POSSIBLE = 0.005  # when it is the best in a mask, which someone has already made to show a hand
 
@@ -28,7 +28,9 @@ _LARGE = 0.2  # a hand's side over the photo's
 _FACE_SIZE = 72  # pixels along the box in which a doubtful hand's surroundings are searched for a face
 
 
-def find_hands(image: np.ndarray, *, skin: SkinModel | None = None, face: Box | None = None, expected: bool = False) -> list[Silhouette]:
+def find_hands(
+    image: np.ndarray, *, skin: SkinModel | None = None, face: Box | None = None, expected: bool = False
+) -> list[Silhouette]:
     """Locate the hands in an image.
 
     Parameters
@@ -67,9 +69,9 @@ def find_hands(image: np.ndarray, *, skin: SkinModel | None = None, face: Box | 
 
 def hands_in_mask(mask: np.ndarray, *, expected: bool = False) -> list[Silhouette]:
     """`find_hands` for a (height, width) bool or uint8 mask."""
-    found = [search_region(region, mask) for region in regions.outlines(mask, least_share=_LEAST_SHARE)]
-    ranked = sorted(filter(None, found), key=merit, reverse=True)
-    return _largest_first(_convincing(ranked, 0 if expected else POSSIBLE))
+    ranked = _ranked(regions.outlines(mask, least_share=_LEAST_SHARE), mask)
+    least = 0 if expected else POSSIBLE
+    return _largest_first([hand for rank, hand in enumerate(ranked) if hand.score >= (SURE if rank else least)])
 
 
 def guess_skin(photo: np.ndarray) -> tuple[SkinModel | None, list[Silhouette]]:
@@ -87,14 +89,9 @@ def guess_skin(photo: np.ndarray) -> tuple[SkinModel | None, list[Silhouette]]:
     return chosen, found
 
 
-def candidates(image: np.ndarray, skin: SkinModel | None, skip: Sequence[np.ndarray] = ()) -> list[Silhouette]:
-    """The most hand-like part of each large region that holds no point of `skip`, best first, however poor."""
-    found = [
-        search_region(region, image)
-        for region in regions.outlines_in(image, skin, None, SEARCH_SIZE)
-        if all(regions.depth(region, point) < 0 for point in skip)
-    ]
-    return sorted(filter(None, found), key=merit, reverse=True)
+def candidates(photo: np.ndarray, skin: SkinModel) -> list[Silhouette]:
+    """The most hand-like part of each large region of skin, best first, however poor."""
+    return _ranked(regions.outlines_in(photo, skin, None, SEARCH_SIZE), photo)
 
 
 def merit(hand: Silhouette) -> float:
@@ -109,15 +106,20 @@ def least_score(hand: Silhouette, image_shape: tuple[int, ...]) -> float:
 
 
 def is_head(hand: Silhouette, face: Box) -> bool:
-    """Whether a shape is this face, its hair or its neck, and not a hand that is plainly in front of them."""
+    """Whether a shape is this face, its hair or its neck."""
     x, y, width, height = face
     across, down = (hand.centre[0] - x) / width - 0.5, (hand.centre[1] - y) / height - 0.5
-    return abs(across) < 0.65 and -0.9 < down < 1.4 and (hand.score < SURE or math.hypot(across, down) < 0.4)
+    return abs(across) < 0.65 and -0.9 < down < 1.4 and hand.score < (SURE if down > 0.6 else _UNMISTAKABLE)
 
 
 def search_region(region: np.ndarray, image: np.ndarray) -> Silhouette | None:
     """The most hand-like part of a region's (n, 2) outline."""
     return cut_hand(region, palms.search(regions.coarse(region)), image)
+
+
+def follow_palm(region: np.ndarray, centre: np.ndarray, like: Silhouette, image: np.ndarray) -> Silhouette | None:
+    """The hand in a region whose palm is near `centre`, with about the size and the direction of another's."""
+    return cut_hand(region, palms.follow(regions.coarse(region), centre, like.axis * like.radius), image)
 
 
 def surroundings(hand: Silhouette, image_shape: tuple[int, ...], margin: float) -> Box:
@@ -135,10 +137,8 @@ def _look_closer(photo: np.ndarray, skin: SkinModel, hand: Silhouette, refit: bo
     """Outline a hand again, more finely and with the colours of its own surroundings, unless that spoils it."""
     box = surroundings(hand, photo.shape, margin=1.2)
     around = regions.outlines_in(photo, skin.refined(photo, box) if refit else skin, box, CLOSE_SIZE, most=3)
-    region = next((region for region in around if regions.depth(region, hand.centre) > 0), None)
-    if region is None:
-        return hand
-    closer = cut_hand(region, palms.follow(regions.coarse(region), hand.centre, hand.axis * hand.radius), photo)
+    region = regions.nearest(around, hand.centre, 0)
+    closer = None if region is None else follow_palm(region, hand.centre, hand, photo)
     return closer if closer and merit(closer) > merit(hand) - 1 else hand
 
 
@@ -155,9 +155,8 @@ def _log_odds(score: float) -> float:
     return math.log((score + 1e-6) / (1 - score + 1e-6))
 
 
-def _convincing(ranked: list[Silhouette], least: float) -> list[Silhouette]:
-    """The best shape if it scores `least`, and the others that are sure to be hands."""
-    return [hand for rank, hand in enumerate(ranked) if hand.score >= (SURE if rank else least)]
+def _ranked(outlines: list[np.ndarray], image: np.ndarray) -> list[Silhouette]:
+    return sorted(filter(None, (search_region(region, image) for region in outlines)), key=merit, reverse=True)
 
 
 def _largest_first(hands: list[Silhouette]) -> list[Silhouette]:

@@ -34,7 +34,9 @@ def outlines(mask: np.ndarray, most: int = 8, least_share: float = 0.0) -> list[
     return [_outline.smooth(contours[i], _spacing(contours[i], areas[i])) for i in largest]
 
 
-def outlines_in(image: np.ndarray, skin: SkinModel | None, box: Box | None, size: int, most: int = 8) -> list[np.ndarray]:
+def outlines_in(
+    image: np.ndarray, skin: SkinModel | None, box: Box | None, size: int, most: int = 8
+) -> list[np.ndarray]:
     """The same for a box of a photo or a mask, or all of it, in the image's pixels.
 
     A photo is segmented by `skin` at `size` pixels along the box's longer side, and outlined to a fraction of one.
@@ -53,6 +55,17 @@ def outlines_in(image: np.ndarray, skin: SkinModel | None, box: Box | None, size
 def depth(outline: np.ndarray, point: np.ndarray) -> float:
     """How far inside an outline a point lies, in pixels; negative outside."""
     return cv2.pointPolygonTest(coarse(outline).astype(np.float32), point.tolist(), measureDist=True)
+
+
+def nearest(found: list[np.ndarray], point: np.ndarray, reach: float) -> np.ndarray | None:
+    """The outline around a point, or else the nearest one within `reach` pixels of it."""
+    depths = [depth(outline, point) for outline in found]
+    return found[depths.index(max(depths))] if found and max(depths) >= -reach else None
+
+
+def area(outline: np.ndarray) -> float:
+    """The area inside an outline, in square pixels."""
+    return cv2.contourArea(outline.astype(np.float32))
 
 
 def coarse(outline: np.ndarray) -> np.ndarray:
