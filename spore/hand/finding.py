@@ -2,6 +2,7 @@
 
 import math
 
+import cv2
 import numpy as np
 
 from spore.hand import palms, regions
@@ -21,6 +22,8 @@ POSSIBLE = 0.005  # when it is the best in a mask, which someone has already mad
 SEARCH_SIZE = 320  # pixels along a photo's longer side when all of it is searched
 CLOSE_SIZE = 224  # and along a box around one hand
 _LEAST_SHARE = 0.04  # of the largest region's area: smaller ones are specks
+_LEAST_PLUMPNESS = 0.008  # area over squared perimeter: an open hand on a long arm has about 0.012
+_MOST_CONVEXITY = 0.985  # area over the convex hull's
 _LATER_GUESS = 2.0  # the merit that each further guess at the skin's colour must make up for
 _CUT_OFF = 2.0  # and that a shape cut by the border must
 _GOOD_ENOUGH = 0.7  # the score at which guessing stops
@@ -70,6 +73,8 @@ def find_hands(
 def hands_in_mask(mask: np.ndarray, *, expected: bool = False) -> list[Silhouette]:
     """`find_hands` for a (height, width) bool or uint8 mask."""
     ranked = _ranked(regions.outlines(mask, least_share=_LEAST_SHARE), mask)
+    if ranked and ranked[0].score < SURE and not _could_be_hand(ranked[0].region, mask):
+        return []
     least = 0 if expected else POSSIBLE
     return _largest_first([hand for rank, hand in enumerate(ranked) if hand.score >= (SURE if rank else least)])
 
@@ -149,6 +154,17 @@ def _face_near(photo: np.ndarray, hand: Silhouette) -> Box | None:
         left, top, width, height = (round(value * step) for value in face)
         return x + left, y + top, width, height
     return None
+
+
+def _could_be_hand(region: np.ndarray, mask: np.ndarray) -> bool:
+    """Whether a region is more than a line, a disc, a box or noise, for which even a fist's low score is too kind."""
+    points = region.astype(np.float32)
+    area = cv2.contourArea(points)
+    return (
+        area > _LEAST_PLUMPNESS * cv2.arcLength(points, closed=True) ** 2
+        and area < _MOST_CONVEXITY * cv2.contourArea(cv2.convexHull(points))
+        and 0.05 < area / np.count_nonzero(mask) < 1.5
+    )
 
 
 def _log_odds(score: float) -> float:

@@ -24,8 +24,7 @@ from spore.hand.tracks import Track
 
 MOST_HANDS = 2
 
-# Frames between searches: while a hand is wanted; otherwise; and for other skin colours.
-_EAGER_SEARCH, _IDLE_SEARCH, _COLOUR_SEARCH = 3, 20, 15
+_EAGER_SEARCH, _IDLE_SEARCH = 3, 20  # frames between searches while a second hand is wanted, and otherwise
 _MISSED = 30  # frames for which a hand that has gone is wanted
 
 # Beside a face, in its widths: the least and the greatest square root of a hand's area, and an arm's reach.
@@ -129,7 +128,7 @@ class HandFollower:
         visible = len(self._visible)
         missed = any(not track.visible and self._index - track.seen < _MISSED for track in self._tracks)
         if missed or not visible:
-            return _EAGER_SEARCH
+            return _EAGER_SEARCH if visible else 1
         return 2 * _EAGER_SEARCH if self.face and visible < MOST_HANDS else _IDLE_SEARCH
 
     def _search(self, image: np.ndarray) -> None:
@@ -151,7 +150,8 @@ class HandFollower:
 
     def _guess_colour(self, photo: np.ndarray) -> None:
         """While no clear hand is in view, try now and then whether one shows under other skin colours."""
-        if self._given_skin or self._has_clear_hand() or self._index - self._guessed < _COLOUR_SEARCH:
+        wait = _IDLE_SEARCH if self._visible or self.face else 2 * _EAGER_SEARCH
+        if self._given_skin or self._has_clear_hand() or self._index - self._guessed < wait:
             return
         self._guessed = self._index
         model, found = guess_skin(photo)
