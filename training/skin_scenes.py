@@ -16,7 +16,8 @@ from spore.hand.shading import render_photos
 
 SHAPES = ((120, 160), (160, 120), (136, 136), (104, 184))
 SPRITE = 128
-KINDS = ("grey", "black", "white", "wood", "any") * 3 + ("cream", "brown") * 2 + ("yellow", "red", "vivid")
+SURFACES = ("grey", "black", "white", "wood", "any") * 3 + ("cream", "brown") * 2 + ("yellow", "red", "vivid")
+CLOTHES = ("grey", "black", "white", "any", "brown") * 2 + ("cream", "red", "wood")
 TO_LOG_BGR = np.array([[1, -1, 1 / 6], [1, 0, -1 / 3], [1, 1, 1 / 6]], np.float32)
 WARM_SHADE = np.array([1, -0.12, 0], np.float32)  # warm surfaces light their own shadows
 
@@ -52,6 +53,7 @@ class Canvas:
         self.skin = np.zeros(self.shape, bool)
         self.y, self.x = np.indices(self.shape, np.float32)
         self.light = rng.normal(0, 0.7, 2)
+        self.has_flash = rng.random() < 0.3
 
     def noise(self, grain: float) -> np.ndarray:
         return smooth_noise(self.shape, grain, int(self.rng.integers(2**31)))
@@ -74,10 +76,13 @@ class Canvas:
         self.skin[mask] = is_skin
 
     def cast_shadow(self, mask: np.ndarray) -> None:
-        shift = np.column_stack([np.eye(2), self.light * self.rng.uniform(0, 6)])
-        shadow = cv2.warpAffine(mask.astype(np.float32), shift, self.shape[::-1])
-        shadow = cv2.GaussianBlur(shadow, (0, 0), self.rng.uniform(0.5, 3))
-        self.colours -= tinted(shadow, self.rng.uniform(0, 1) ** 2 * np.array([1.1, -self.rng.uniform(0, 0.2), 0]))
+        """A flash's shadow is a narrow, hard, dark rim, tinted by the skin beside it. Others are soft."""
+        uniform = self.rng.uniform
+        offset, softness = (uniform(1, 5), 0.5) if self.has_flash else (uniform(0, 8), uniform(0.5, 3))
+        darkness, warmth = (uniform(0.6, 2), uniform(0, 0.22)) if self.has_flash else (uniform() ** 2, uniform(0, 0.2))
+        shift = np.column_stack([np.eye(2), self.light * offset])
+        shadow = cv2.GaussianBlur(cv2.warpAffine(mask.astype(np.float32), shift, self.shape[::-1]), (0, 0), softness)
+        self.colours += tinted(shadow, darkness * np.array([-1, warmth, warmth * uniform(-0.3, 0.6)]))
 
     def rounding(self, mask: np.ndarray, radius: float) -> np.ndarray:
         """Log shading that makes a flat shape look round and lit from one side."""
@@ -90,9 +95,9 @@ def tinted(field: np.ndarray, colour: np.ndarray) -> np.ndarray:
     return cv2.merge([field * float(value) for value in colour])
 
 
-def surface_colour(rng: np.random.Generator) -> np.ndarray:
+def surface_colour(rng: np.random.Generator, kinds: tuple[str, ...] = SURFACES) -> np.ndarray:
     """Mostly what rooms and clothes are made of, and often close to skin."""
-    kind = KINDS[rng.integers(len(KINDS))]
+    kind = kinds[rng.integers(len(kinds))]
     normal, uniform = rng.normal, rng.uniform
     if kind in ("grey", "black", "white"):
         lightness = {"grey": uniform(-1.3, -0.4), "black": uniform(-2.8, -1.4), "white": uniform(-0.35, 0)}[kind]
@@ -115,11 +120,13 @@ def surface_colour(rng: np.random.Generator) -> np.ndarray:
     return np.array([uniform(-1.8, -0.3), normal(-0.2, 0.35), normal(-0.1, 0.5)])
 
 
-def surface(canvas: Canvas, folds: float) -> np.ndarray:
+def surface(canvas: Canvas, folds: float, kinds: tuple[str, ...] = SURFACES) -> np.ndarray:
     """A field of one material: unevenly lit, and perhaps grained or striped."""
-    rng, colour = canvas.rng, surface_colour(canvas.rng)
-    shade = canvas.noise(rng.uniform(60, 250)) * rng.uniform(0, 0.15) + canvas.noise(rng.uniform(3, 25)) * folds
-    field = tinted(shade, np.array([1, -colour[1] * rng.uniform(0, 0.6), 0])) + colour.astype(np.float32)
+    rng, colour = canvas.rng, surface_colour(canvas.rng, kinds)
+    shade = canvas.noise(rng.uniform(60, 250)) * rng.exponential(0.11) + canvas.noise(rng.uniform(3, 25)) * folds
+    # Where one light is shaded, another of a different colour takes over.
+    tint = np.array([1, -colour[1] * rng.uniform(0, 0.6), 0]) + rng.normal([0, -0.06, 0], [0, 0.15, 0.07])
+    field = tinted(shade, tint) + colour.astype(np.float32)
     if rng.random() < 0.15:
         contrast = (surface_colour(rng) - colour) * rng.uniform(0.1, 0.6)
         for axis in (canvas.x, canvas.y)[rng.integers(2) :]:
@@ -129,6 +136,9 @@ def surface(canvas: Canvas, folds: float) -> np.ndarray:
 
 def paint_room(canvas: Canvas) -> None:
     rng = canvas.rng
+    if rng.random() < 0.12:  # a plain backdrop
+        canvas.colours[:] = surface_colour(rng, SURFACES + ("vivid",) * 5)
+        return
     canvas.colours = surface(canvas, rng.uniform(0, 0.25) ** 2)
     for _ in range(rng.choice([0, 0, 1, 1, 2, 4])):
         centre, turn = canvas.point(), rng.integers(2) * np.pi / 2 + rng.normal(0, 0.2)
@@ -164,13 +174,13 @@ def paint_room(canvas: Canvas) -> None:
 def skin_colour(rng: np.random.Generator) -> np.ndarray:
     """From very light to very dark: pigment darkens skin and warms it."""
     pigment = rng.beta(1.1, 1.5)
-    return rng.normal([-0.3 - 1.15 * pigment, 0.21 + 0.21 * pigment, 0.07], [0.1, 0.045, 0.06])
+    return rng.normal([-0.3 - 1.15 * pigment, 0.23 + 0.19 * pigment, 0.12], [0.1, 0.05, 0.095])
 
 
 def paint_skin(canvas: Canvas, mask: np.ndarray, colour: np.ndarray, shade: np.ndarray, size: float) -> None:
     rng = canvas.rng
     shade = shade + canvas.noise(size / 2) * rng.uniform(0.02, 0.1)
-    field = tinted(shade, np.array([1, -rng.uniform(0.02, 0.35), rng.normal(-0.05, 0.09)])) + colour.astype(np.float32)
+    field = tinted(shade, np.array([1, -rng.uniform(0.02, 0.3), rng.normal(-0.04, 0.09)])) + colour.astype(np.float32)
     field += tinted(canvas.noise(size * 0.7), np.array([-1, 0.5, 1]) * rng.uniform(0.01, 0.06))  # blood
     field += tinted(canvas.noise(size * 1.5), np.array([0, 1, rng.normal(0, 0.7)]) * rng.uniform(0, 0.04))
     facing = canvas.rounding(mask, size / 8) * 3 + 1  # a second light catches one side
@@ -181,18 +191,28 @@ def paint_skin(canvas: Canvas, mask: np.ndarray, colour: np.ndarray, shade: np.n
 
 def paint_person(canvas: Canvas, hands: list) -> None:
     rng, colour = canvas.rng, skin_colour(canvas.rng)
-    cloth = surface(canvas, rng.uniform(0.02, 0.2))
-    length = np.exp(rng.uniform(np.log(13), np.log(45))) if rng.random() < 0.35 else rng.uniform(40, 140)  # the hand's
+    cloth = surface(canvas, rng.uniform(0.02, 0.2), CLOTHES)
+    length = (
+        np.exp(rng.uniform(np.log(12), np.log(45))) if rng.random() < 0.4 else rng.triangular(35, 50, 150)
+    )  # the hand's
     is_far = length < 45
     head = canvas.point(0.2) * [1, 0.6] if is_far else canvas.point(-0.2) - [0, length * rng.uniform(0.3, 1.5)]
     chest = head + np.array([0, 2 * length])
-    if rng.random() < (0.8 if is_far else 0.6):
-        torso = canvas.stroke(chest - [0, 0.3 * length], chest + np.array([0, 3 * length]), 2.1 * length)
+    if rng.random() < (0.85 if is_far else 0.55):
+        hips = chest + np.array([0, rng.uniform(0.6, 2) * length])
+        legs = canvas.stroke(hips, hips + np.array([0, 5 * length]), 1.8 * length)
+        canvas.paint(legs, surface(canvas, 0.1))
+        torso = canvas.stroke(chest - [0, 0.3 * length], hips, rng.uniform(1.7, 2.5) * length)
+        for side in (-1, 1) if is_far else ():
+            shoulder = chest + length * np.array([0.8 * side, -0.8])
+            torso |= canvas.stroke(shoulder, shoulder + length * np.array([side * rng.random(), 1.7]), 0.55 * length)
         canvas.cast_shadow(torso)
-        canvas.paint(torso, cloth + tinted(canvas.rounding(torso, length) * 0.3, WARM_SHADE))
+        canvas.paint(torso, cloth + tinted(canvas.rounding(torso, length) * rng.uniform(0, 0.8), WARM_SHADE))
         paint_head(canvas, head, length, colour + rng.normal(0, [0.1, 0.025, 0.03]))
     for _ in range(1 + (rng.random() < (0.5 if is_far else 0.1))):
         centre = canvas.point(0.12 if is_far else 0.33)
+        if is_far and rng.random() < 0.5:
+            centre = chest + rng.normal(0, 1.1 * length, 2)
         paint_arm(canvas, hands[rng.integers(len(hands))], centre, length, colour, cloth)
 
 
@@ -228,10 +248,12 @@ def paint_arm(
     canvas.cast_shadow(mask | arm)
 
     shade = canvas.rounding(mask | arm, 0.15 * length) * rng.uniform(0.15, 0.8)
-    shade += cv2.warpAffine(sprite_shade, view, canvas.shape[::-1]) * rng.uniform(0.4, 2.6)
+    shade += cv2.warpAffine(sprite_shade, view, canvas.shape[::-1]) * rng.uniform(0.4, 2.2)
     # An arm is more tanned than a palm, and further from the camera's light; fingertips are redder.
-    tan = rng.normal([-0.3, 0.07, -0.06], [0.3, 0.08, 0.07])
-    paint_skin(canvas, mask | arm, colour + tinted((reach - 0.3).clip(0, 1), tan), shade, length)
+    tan = rng.normal(0.3 + 0.25 * canvas.has_flash, 0.35) * np.array([-1, 0.2, -0.08]) + rng.normal(0, 0.055, 3)
+    tips = (canvas.distance(wrist) / length - 0.6).clip(0, 0.4) * mask * 2.5
+    tints = tinted((reach - 0.4).clip(0, 1), tan) + tinted(tips, rng.normal([0, 0, 0.05], [0.25, 0.08, 0.08]))
+    paint_skin(canvas, mask | arm, colour + tints, shade, length)
     sleeve = cv2.dilate(sleeve.view(np.uint8), None, iterations=1 + int(length / 35)) > 0
     canvas.paint(sleeve, cloth + tinted(canvas.rounding(sleeve, 0.2 * length) * 0.4, WARM_SHADE))
 
@@ -239,15 +261,15 @@ def paint_arm(
 def photograph(canvas: Canvas) -> np.ndarray:
     """Light, expose, blur and compress the scene as an ordinary camera would."""
     rng, colours = canvas.rng, canvas.colours
-    cast = rng.normal([0, 0.01, -0.01], np.array([0, 0.13, 0.08]) * rng.choice([0.25, 0.6, 1.1]))
-    uneven = tinted(canvas.noise(300), rng.normal(0, [0.12, 0.025, 0.015]))
+    cast = rng.normal([0, 0.01, -0.01], np.array([0, 0.13, 0.08]) * rng.choice([0.2, 0.5, 1.1]))
+    uneven = tinted(canvas.noise(300), rng.normal(0, [0.2, 0.06, 0.03]) * rng.random())
     corners = (canvas.distance(np.array(canvas.shape[::-1]) / 2) / 100) ** 2
     colours = colours + uneven + cast.astype(np.float32) - tinted(corners, np.array([rng.random() ** 3, 0, 0]))
     colours = colours * np.exp(rng.normal(0, [0.15, 0.18, 0.18])).astype(np.float32)  # contrast and saturation
     photo = cv2.exp(cv2.transform(colours, TO_LOG_BGR))
     white = rng.uniform(170, 300) if rng.random() < 0.7 else rng.uniform(50, 170)
     photo *= white / max(np.percentile(photo[::4, ::4], 98), 0.45)
-    photo = cv2.GaussianBlur(photo + rng.uniform(0, 4) ** 2, (0, 0), rng.uniform(0.3, 0.9))
+    photo = cv2.GaussianBlur(photo + rng.uniform(0, 4) ** 2, (0, 0), 0.3 + rng.exponential(0.28))
     photo += rng.standard_normal(photo.shape, np.float32) * 2.5 * rng.random() ** 2
     photo = photo.clip(0, 255).astype(np.uint8)
     if rng.random() < 0.4:

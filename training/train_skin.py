@@ -13,9 +13,9 @@ from spore.hand.skin import predict, shrink
 from spore.methods import perceptron
 from spore.methods.networks import Adam
 
-SCENES = 24_000
+SCENES = 11_000
 HIDDEN = (64, 48)
-STEPS = 24_000
+STEPS = 18_000
 BATCH = 512
 ROWS_A_SCENE = 48
 
@@ -31,15 +31,11 @@ def seed_rows(patches: Patches, skin: np.ndarray, rng: np.random.Generator) -> I
     yield patches.region_features[rows], merit[rows]
 
 
-def patch_rows(
-    patches: Patches, skin: np.ndarray, rng: np.random.Generator, seeds: Layers, earlier: Layers | None = None
-) -> Iterator[Rows]:
+def growth_rows(patches: Patches, skin: np.ndarray, rng: np.random.Generator, seeds: Layers) -> Iterator[Rows]:
     """Start from the seeds that the first network picks, and from some that it nearly does, unless they are wrong."""
     scores, purity = predict(seeds, patches.region_features), patches.overlaps(skin) / patches.areas
     for noise in (0, 0.15) if purity.max() > 0.5 else ():
         seed = patches.members(int(np.argmax(scores + rng.normal(0, noise, len(scores)) - 9 * (purity < 0.25))))
-        if earlier:
-            seed = predict(earlier, patches.seed_features(seed))
         near = patches.shares(cv2.dilate(skin[patches.labels], None, iterations=3))
         rows = draw(np.sqrt(patches.areas[: patches.count]) * (0.3 + seed + near), rng)
         yield patches.seed_features(seed)[rows], skin[rows]
@@ -74,8 +70,9 @@ def train(scenes: list, rows_of: Callable[..., Iterator[Rows]], rng: np.random.G
 
 def reduced_scenes(n: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
     scenes = []
-    for photo, skin in tqdm(painted_scenes(n, seed), desc="painting", total=n):
-        small = shrink(photo, None)[0]
+    for row, (photo, skin) in enumerate(tqdm(painted_scenes(n, seed), desc="painting", total=n)):
+        # The box round a distant hand has fewer pixels than a shrunk photo.
+        small = shrink(photo, None)[0] if row % 8 else cv2.resize(photo, None, fx=0.5, fy=0.5)
         scenes.append((small, cv2.resize(skin.view(np.uint8), small.shape[1::-1]) > 0))
     return scenes
 
@@ -83,9 +80,7 @@ def reduced_scenes(n: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
 def train_networks(scenes: list) -> dict[str, np.ndarray]:
     rng = np.random.default_rng(0)
     seeds = train(scenes, seed_rows, rng)
-    growth = train(scenes, patch_rows, rng, seeds)
-    review = train(scenes, patch_rows, rng, seeds, growth)
-    networks = {"seeds": seeds, "growth": growth, "review": review}
+    networks = {"seeds": seeds, "growth": train(scenes, growth_rows, rng, seeds)}
     return {f"{name}_{depth}": layer for name, layers in networks.items() for depth, layer in enumerate(layers)}
 
 

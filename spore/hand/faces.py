@@ -24,7 +24,11 @@ def find_faces(photo: np.ndarray) -> list[Box]:
     if side <= 24:
         return []
     found = cascade.detect_multi_scale(
-        cv2.cvtColor(small, cv2.COLOR_BGR2GRAY), scale_factor=1.2, step_ratio=1, min_size=(24, 24), max_size=(side, side)
+        cv2.cvtColor(small, cv2.COLOR_BGR2GRAY),
+        scale_factor=1.2,
+        step_ratio=1,
+        min_size=(24, 24),
+        max_size=(side, side),
     )
     boxes = [np.multiply([face[key] for key in ("c", "r", "width", "height")], step) for face in found]
     return sorted((check_box(tuple(box), photo.shape) for box in boxes), key=lambda box: -box[2])

@@ -137,7 +137,7 @@ def _interpret(pixels: np.ndarray, order: str | None, name: str) -> np.ndarray:
         pixels, alpha = pixels[..., :-1], np.ascontiguousarray(pixels[..., -1])
         if _is_cut_out(pixels, alpha):
             return _foreground(alpha > alpha.max() // 2)
-    if _is_grey(pixels):
+    if is_grey(pixels):
         grey = np.ascontiguousarray(pixels[..., pixels.shape[2] // 2])
         mask = _two_levels(grey)
         if mask is not None:
@@ -170,7 +170,8 @@ def _sample(pixels: np.ndarray, size: int) -> np.ndarray:
     return pixels[::step, ::step]
 
 
-def _is_grey(pixels: np.ndarray) -> bool:
+def is_grey(pixels: np.ndarray) -> bool:
+    """Whether a (height, width, channels) uint8 picture has no colour."""
     if pixels.shape[2] == 1:
         return True
     # The coarse look settles nearly every photo; the fine one finds a small hand in a grey scene.

@@ -13,17 +13,19 @@ from importlib.resources import files
 import cv2
 import numpy as np
 
-from spore.hand.images import Box, ImageLike, check_box, read_image
+from spore.hand.images import Box, ImageLike, check_box, is_grey, read_image
 from spore.hand.patches import Patches
 from spore.hand.skin_colours import SkinMap, SkinModel, histogram_skin, reduce
 from spore.methods.perceptron import activations
 
-__all__ = ["SkinMap", "SkinModel", "calibrate", "histogram_skin", "skin_mask", "skin_models"]
+__all__ = ["SkinMap", "SkinModel", "calibrate", "histogram_skin", "refine", "skin_mask", "skin_models"]
 
 _PIXELS = 10_000  # the size at which patches are cut
 _GUESSES = 3
+_ROUNDS = 2  # the second reaches what is like the first one's answer but not like the seed, such as a shaded arm
 _LEAST_SEED_SCORE = 0.02
-_MASK_SIZE = 640
+_SMALL_BOX = 0.15  # of a photo's area
+_MASK_SIZE = 640  # pixels along the longer side, before `skin_mask` enlarges its answer
 
 
 def skin_mask(image: ImageLike, order: str | None = None, *, box: Box | None = None) -> np.ndarray:
@@ -51,9 +53,11 @@ def skin_mask(image: ImageLike, order: str | None = None, *, box: Box | None = N
     return cv2.resize(model.segment(photo, size=_MASK_SIZE).probability, photo.shape[1::-1]) > 127
 
 
-def skin_models(photo: np.ndarray, box: Box | None = None) -> Iterator[SkinModel]:
-    """Yield up to three different guesses at the skin in a BGR photo or a box of it, the likeliest first."""
-    small, origin, step = shrink(photo, box)
+def skin_models(photo: np.ndarray) -> Iterator[SkinModel]:
+    """Yield up to three different guesses at the skin in a BGR photo, the likeliest first."""
+    small, origin, step = shrink(photo, None)
+    if is_grey(small):
+        return
     patches = Patches(small)
     scores = predict(_networks()["seeds"], patches.region_features)
     for _ in range(_GUESSES):
@@ -67,6 +71,16 @@ def skin_models(photo: np.ndarray, box: Box | None = None) -> Iterator[SkinModel
         for selection in (seed, probability):
             overlaps = patches.overlaps(selection)
             scores = scores * (1 - overlaps / (patches.areas + overlaps[-1] - overlaps))
+
+
+def refine(photo: np.ndarray, model: SkinModel, box: Box) -> SkinModel:
+    """Give a model for one box of a BGR photo. A small hand is only a few of the whole photo's patches."""
+    if box[2] * box[3] > _SMALL_BOX * photo.shape[0] * photo.shape[1]:
+        return model
+    small, origin, step = shrink(photo, box)
+    patches = Patches(small)
+    known = model.segment(photo, box, max(small.shape)).resampled(origin, step, small.shape) > 127
+    return _model(patches, _grow(patches, (patches.shares(known) > 0.5).astype(np.float32)), origin, step)
 
 
 def calibrate(photo: np.ndarray, box: Box) -> SkinModel:
@@ -83,7 +97,8 @@ def grow_skin(small: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, float]:
     """From a mask of some skin in a shrunk photo, give each pixel's probability of skin, and the photo's `black`."""
     patches = Patches(small)
     shares = patches.shares(known)
-    return _grow(patches, np.float32(shares > shares.max() / 2))[patches.labels], patches.black
+    seed = (shares > shares.max() / 2).astype(np.float32)
+    return _grow(patches, seed, least=0.7 * seed * shares)[patches.labels], patches.black
 
 
 def shrink(photo: np.ndarray, box: Box | None) -> tuple[np.ndarray, tuple[int, int], float]:
@@ -98,14 +113,20 @@ def shrink(photo: np.ndarray, box: Box | None) -> tuple[np.ndarray, tuple[int, i
     return small, origin, step * halving
 
 
-def _grow(patches: Patches, seed: np.ndarray) -> np.ndarray:
-    return predict(_networks()["patches"], patches.seed_features(seed))
+def _grow(patches: Patches, seed: np.ndarray, least: np.ndarray | float = 0.0) -> np.ndarray:
+    """Each patch's probability of being the same skin as the seed."""
+    for _ in range(_ROUNDS):
+        probability = np.maximum(predict(_networks()["growth"], patches.seed_features(seed)), least)
+        grown = (probability > 0.5).astype(np.float32)
+        if not grown.any() or np.array_equal(grown, seed):
+            break
+        seed = grown
+    return probability
 
 
 def _model(patches: Patches, probability: np.ndarray, origin: tuple[int, int], step: float) -> SkinModel:
     pixels = probability[patches.labels]
-    from spore.hand.skin_colours import TUNE
-    layout = SkinMap(cv2.GaussianBlur(np.uint8(pixels * 255), (0, 0), TUNE["lb"]), origin, step)
+    layout = SkinMap(cv2.GaussianBlur((pixels * 255).astype(np.uint8), (5, 5), 0), origin, step)
     return SkinModel.fit(patches.photo, pixels, patches.black, layout)
 
 
@@ -117,4 +138,4 @@ def predict(layers: list[np.ndarray], features: np.ndarray) -> np.ndarray:
 @cache
 def _networks() -> dict[str, list[np.ndarray]]:
     with (files("spore") / "data" / "skin_networks.npz").open("rb") as file, np.load(file) as stored:
-        return {name: [stored[key] for key in stored if key.startswith(name)] for name in ("seeds", "patches")}
+        return {name: [stored[key] for key in stored if key.startswith(name)] for name in ("seeds", "growth")}
