@@ -1,35 +1,44 @@
-"""What the orientation model learns from: renders, spoiled as real silhouettes are, and cut by the real finder."""
+"""What the orientation model learns from: renders of hands as people hold them, flawed as real silhouettes are."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from spore.hand.anatomy import FLEXIONS, JOINT_LIMITS, THUMB
+from spore.hand.anatomy import FLEXIONS, JOINT_LIMITS, SPREADS, THUMB
 from spore.hand.datasets import training_scenes
 from spore.hand.finding import hands_in_mask
 from spore.hand.geometry import hand_rotation
-from spore.hand.joint_examples import _clutter
+from spore.hand.joint_examples import add_clutter
+from spore.hand.poses import FREE_POSE, PLANAR_POSES, POSES
 from spore.hand.rendering import SIZE, iterate_masks
 from spore.hand.scenes import Scenes
 from spore.hand.silhouette import Silhouette
 
-# A silhouette of a back is that of the other hand's palm at the opposite tilt, and people mostly show a camera the palm.
+# A back casts the silhouette of the other hand's palm at the opposite tilt. With as many backs as palms, every answer
+# would be a toss-up; so the model takes it that people mostly show a camera the palm.
 BACKS = 0.1
+CLUTTERED = 0.25
+POSE_SHARES = ("open",) * 11 + PLANAR_POSES + tuple(POSES) + (FREE_POSE,) * 8
 
 
-def scenes_as_people_hold_them(n: int, seed: int) -> Scenes:
+def usual_scenes(n: int, seed: int) -> Scenes:
     """Mostly palms, more often near frontal than not, a few nearly edge-on, and many of them relaxed."""
     rng = np.random.default_rng([seed, 2])
-    scenes = training_scenes(n, seed)
-    kind = rng.choice(3, n, p=[0.5, 0.45, 0.05])
-    tilt = np.choose(kind, [rng.rayleigh(17, n).clip(max=60), 60 * np.sqrt(rng.random(n)), rng.uniform(60, 80, n)])
+    scenes = training_scenes(n, seed, poses=POSE_SHARES)
+    kind = rng.choice(3, n, p=[0.55, 0.4, 0.05])
+    tilt = np.choose(kind, [rng.rayleigh(15, n).clip(max=60), 60 * np.sqrt(rng.random(n)), rng.uniform(60, 88, n)])
     direction = rng.uniform(0, 2 * np.pi, n)
 
+    # Fingers that lean towards the camera look much like a tilt, so the model must know how far they do.
     joints = scenes.joints.copy()
     relaxed = (rng.random((n, 1)) < 0.6) * rng.random((n, 1))
     straight = np.repeat(joints[:, FLEXIONS][:, 1::3] < 30, 3, axis=1)
     joints[:, FLEXIONS] += straight * relaxed * np.tile(rng.uniform(0, [36, 20, 12], (n, 3)), 4)
-    joints[:, THUMB.start] += relaxed[:, 0] * rng.uniform(0, 40, n) * (joints[:, THUMB.start] < 40)
+    opposition, abduction = joints[:, THUMB].T[:2]
+    opposition += relaxed[:, 0] * rng.uniform(0, 40, n) * (opposition < 40)
+    loose = (scenes.poses == "open") & (rng.random(n) < 0.4)
+    abduction[loose] = rng.uniform(14, 60, loose.sum())
+    joints[loose, SPREADS] *= rng.uniform(0.4, 1.3, (loose.sum(), 3))
     return scenes.replace(
         joints=joints.clip(*JOINT_LIMITS.T),
         back=rng.random(n) < BACKS,
@@ -41,19 +50,21 @@ def found_silhouettes(scenes: Scenes, rng: np.random.Generator) -> Iterator[tupl
     """Yield each scene's row and what the finder cuts from its mask, unless it takes the hand the wrong way up."""
     landmarks, scales = scenes.landmarks(SIZE), scenes.project(scenes.position[:, None], SIZE)[1][:, 0]
     for row, (mask, roll) in enumerate(zip(iterate_masks(scenes), scenes.roll, strict=True)):
-        if rng.random() < 0.35:
-            _clutter(mask, landmarks[row], scales[row], rng)
+        if rng.random() < CLUTTERED:
+            add_clutter(mask, landmarks[row], scales[row], rng)
         for hand in hands_in_mask(mask, expected=True)[:1]:
             if abs((hand.roll - roll + 180) % 360 - 180) < 60:
                 yield row, hand
 
 
-def warped(hand: Silhouette, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def warped(hand: Silhouette, strength: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The outline and axis of a hand that is built a little differently from any that our model of one can be."""
     frame = complex(*hand.axis) * hand.radius
-    points = (hand.outline[::2] @ [1, 1j] - complex(*hand.centre)) / frame
-    along, across, phases, *shifts = rng.standard_normal((5, 4))
+    points = (hand.outline[::2] @ [1, 1j] - complex(*hand.centre)) / frame  # palm radii: ahead, and to the side
+    along, across, phases, ahead, aside, (stretch, heel, slant, turn) = rng.standard_normal((6, 4))
     waves = np.sin(1.2 * (np.outer(points.real, along) + np.outer(points.imag, across)) + 9 * phases)
-    points += waves @ (shifts[0] + 1j * shifts[1]) * rng.uniform(0, 0.05)
-    axis = complex(*hand.axis) * np.exp(1j * rng.normal(0, 0.04))
+    shifts = 0.06 * waves @ (ahead + 1j * aside) + 0.05 * stretch * points.real
+    shifts += 0.22 * (-0.4 - points.real).clip(0, 1) * (heel + 0.7 * slant * points.imag)
+    points += shifts * rng.uniform(0, strength)
+    axis = complex(*hand.axis) * np.exp(0.04j * turn)
     return (points * frame)[:, None].view(float), np.array([axis.real, axis.imag])

@@ -1,56 +1,69 @@
-"""Rebuild spore/data/orientation.spore from renders alone: python training/train_orientation.py"""
+"""Rebuild spore/data/orientation.spore from renders alone, in about seven minutes of one core."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from orientation_examples import found_silhouettes, scenes_as_people_hold_them, warped
+from orientation_examples import found_silhouettes, usual_scenes, warped
 from tqdm import tqdm
 
 from spore.hand import HandEstimator
 from spore.hand.features import SHAPE_FEATURES, shape_features
+from spore.hand.joint_examples import flawed_silhouettes
 from spore.hand.symmetric import SymmetricRecipe
 from spore.hand.turning import angles_in, upright_axes
 from spore.methods.projection import Projection
 
 OUTPUT = Path(__file__).parents[1] / "spore" / "data" / "orientation.spore"
+SIDES = (False, True)
 
 
-def examples(n: int, seed: int, copies: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Features, (hands, copies, features), with every second copy mirrored; their angles and thumbs; and the poses."""
-    scenes, rng = scenes_as_people_hold_them(n, seed), np.random.default_rng(seed)
-    X, axes, rows = np.empty((n, copies, SHAPE_FEATURES), np.float16), np.empty((n, copies, 3, 3)), []
-    mirrored = np.arange(copies) % 2 == 1
+def projection_examples(n: int, seed: int, cut: Callable) -> tuple[np.ndarray, ...]:
+    """Two warps of each hand, one of them mirrored: features, angles, whether the thumb is on the right, and poses."""
+    scenes, rng = usual_scenes(n, seed), np.random.default_rng(seed)
+    X, axes, rows = np.empty((2 * n, SHAPE_FEATURES), np.float16), [], []
+    for row, hand in tqdm(cut(scenes, rng), "renders", n, disable=None):
+        for mirror in SIDES:
+            outline, up = warped(hand, 1.0, rng)
+            X[len(rows)] = shape_features(outline, up, mirror)
+            axes.append(upright_axes(up, mirror))
+            rows.append(row)
+    thumb_right = scenes.thumb_right[rows] != np.resize(SIDES, len(rows))
+    return X[: len(rows)], angles_in(np.array(axes), scenes.angles[rows]), thumb_right, scenes.poses[rows]
+
+
+def forest_examples(n: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Feature pairs and angles of hands that are warped more than the projection's were, as real ones will be."""
+    scenes, rng = usual_scenes(n, seed), np.random.default_rng(seed)
+    pairs, axes, rows = [], [], []
     for row, hand in tqdm(found_silhouettes(scenes, rng), "renders", n, disable=None):
-        for copy, mirror in enumerate(mirrored):
-            if copy == 0 or copies > 2:
-                outline, up = warped(hand, rng)
-            X[len(rows), copy], axes[len(rows), copy] = shape_features(outline, up, mirror), upright_axes(up, mirror)
-        rows.append(row)
-    found = scenes[np.array(rows)]
-    angles = angles_in(axes[: len(rows)], found.angles[:, None])
-    return X[: len(rows)], angles, found.thumb_right[:, None] != mirrored, found.poses
+        for strength in (1.0, 2.0):
+            outline, up = warped(hand, strength, rng)
+            pairs.append(np.array([shape_features(outline, up, mirror) for mirror in SIDES], np.float16))
+            axes.append(upright_axes(up))
+            rows.append(row)
+    return np.array(pairs), angles_in(np.array(axes), scenes.angles[rows])
+
+
+def train_projection(renders: int) -> SymmetricRecipe:
+    # Cuts near the true wrist are quick to make. The finder's own are slow, so fewer of them teach its habits.
+    parts = (
+        projection_examples(renders * 3 // 4, 1, flawed_silhouettes),
+        projection_examples(renders // 4, 2, found_silhouettes),
+    )
+    projection = Projection((384, 192), components=192, steps=renders // 10, batch_size=256)
+    projection.set_params(weight_decay=0.05, noise=0.3, random_state=0, verbose=1)
+    return SymmetricRecipe().fit_projection(projection, *map(np.concatenate, zip(*parts, strict=True)))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--renders", type=int, default=200_000)
+    parser.add_argument("--renders", type=int, default=300_000)
     parser.add_argument("--output", type=Path, default=OUTPUT)
     arguments = parser.parse_args()
-
-    X, angles, thumbs, poses = examples(arguments.renders, seed=1, copies=3)
-    steps = arguments.renders // 6
-    projection = Projection(
-        (256, 128), components=192, steps=steps, batch_size=256, weight_decay=0.1, noise=0.3, random_state=0
-    )
-    recipe = SymmetricRecipe(verbose=1)
-    recipe.fit_projection(
-        projection, X.reshape(-1, SHAPE_FEATURES), angles.reshape(-1, 2), thumbs.ravel(), poses.repeat(3)
-    )
-    pairs, angles, _, _ = examples(arguments.renders // 4, seed=2, copies=2)
-    recipe.fit_forest(pairs, angles[:, 0])
     model = HandEstimator()
-    model.recipe_ = recipe
+    model.recipe_ = train_projection(arguments.renders).fit_forest(*forest_examples(arguments.renders // 6, 3))
     model.save(arguments.output)
 
 

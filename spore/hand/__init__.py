@@ -1,20 +1,16 @@
 """Hands: from an image, through its skin and silhouettes, to each hand's orientation, pose and joints."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from spore.hand.drawing import draw
 from spore.hand.estimator import HandEstimator
 from spore.hand.hand import Alternative, Hand
 from spore.hand.images import ImageLike
 from spore.hand.skin import skin_mask
+from spore.hand.tracking import Frame
 
-if TYPE_CHECKING:
-    from spore.hand.tracking import Frame
-
-__all__ = ["Alternative", "Hand", "HandEstimator", "draw", "estimate", "skin_mask", "track"]
+__all__ = ["Alternative", "Frame", "Hand", "HandEstimator", "draw", "estimate", "skin_mask", "track"]
 
 
 def estimate(image: ImageLike, **options: Any) -> list[Hand]:

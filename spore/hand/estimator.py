@@ -5,40 +5,36 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import KW_ONLY, dataclass, replace
-from functools import cache
+from dataclasses import KW_ONLY, dataclass
+from functools import cache, partial
 from importlib.resources import as_file, files
 from typing import TYPE_CHECKING, Any, Self
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
 from spore.forest import Estimator, Grid
-from spore.forest.checks import as_numbers, check_choice, number_values
+from spore.forest.checks import check_choice
 from spore.forest.files import load
-from spore.hand import finding, regions
+from spore.hand import finding
 from spore.hand.batches import map_images
 from spore.hand.features import UP
-from spore.hand.geometry import sight_rotation
-from spore.hand.hand import Hand
+from spore.hand.geometry import check_fov, normal_from_angles, sight_rotation
+from spore.hand.hand import Hand, expected_error
 from spore.hand.images import Box, ImageLike, read_image, read_mask
 from spore.hand.recipes import RECIPES, Reading, Recipe
 from spore.hand.silhouette import Silhouette
 from spore.hand.skin import calibrate
 from spore.hand.symmetric import SymmetricRecipe
+from spore.hand.targets import HandTargets
+from spore.hand.taught import largest_region, taught_hands
+from spore.hand.tracking import Frame, track
 from spore.hand.turning import density_from, face_on
 from spore.stored import require
 
-if TYPE_CHECKING:
-    from spore.hand.tracking import Frame
-
-# A reliable hand is neither edge-on nor open to just any orientation. In degrees:
-_EDGE_ON = 62.0
-_WIDEST_SPREAD = 22.0
-
-_BLOCKS = 32  # of neighbouring rows, which stand in for groups
-_PLUMP = 0.012  # area over squared perimeter: open hands are above this, and lines below
+# A reliable hand is neither edge-on nor open to just any orientation.
+_EDGE_ON = math.cos(math.radians(60))
+_WIDEST_SPREAD = 22.0  # degrees
 
 
 @dataclass(eq=False, repr=False)
@@ -124,21 +120,15 @@ class HandEstimator(Estimator):
             a new group. By default, blocks of neighbouring rows are groups.
         """
         check_choice(self.recipe, "recipe", tuple(RECIPES))
-        angles, poses, n = _check_labels(angles, poses)
-        groups = None if groups is None else number_values(groups, n, "groups")[1]
+        targets = HandTargets.checked(angles, poses, groups)
+        n = len(targets.groups)
         recipe = RECIPES[self.recipe](n_jobs=self.n_jobs, random_state=self.random_state, verbose=self.verbose)
 
-        def describe(index: int, image: np.ndarray) -> Any:
-            hands = _find(image, taught=True)
-            return recipe.example(hands[0], n, index) if hands else None
-
-        examples = list(map_images(describe, images, order, self.n_jobs, self.verbose))
+        examples = list(map_images(partial(recipe.example, n), images, order, self.n_jobs, self.verbose))
         require(len(examples) == n, f"there are {len(examples):,} images, but labels for {n:,}")
         found = np.array([example is not None for example in examples])
         require(found.sum() > 1, f"a hand was found in {found.sum()} of {n:,} images, and training takes at least 2")
-        angles, poses, groups = (None if values is None else values[found] for values in (angles, poses, groups))
-        examples = [example for example in examples if example is not None]
-        points, proba = recipe.fit(examples, angles, poses, _number_groups(groups, poses, len(examples)))
+        points, proba = recipe.fit([example for example in examples if example is not None], *targets.of_rows(found))
 
         oob_prediction = oob_poses = None
         if points is not None:
@@ -153,10 +143,12 @@ class HandEstimator(Estimator):
     def predict(self, images: Iterable[ImageLike], *, order: str | None = None, fov: float | None = None) -> np.ndarray:
         """The azimuth and elevation of each image's largest hand: (n, 2) degrees, NaN where there is no hand."""
         require(self.grid_ is not None, "this model learned only poses: use predict_hands or estimate")
+        check_fov(fov)
 
         def angles(_: int, image: np.ndarray) -> tuple[float, float]:
-            if fov is None and not self.recipe_.cuts_ and (region := _only_region(image)) is not None:
-                return self.point(self.recipe_.read(region, UP).density)  # this model has no use for the wrist
+            if fov is None and not self.recipe_.cuts_:
+                region = largest_region(image)
+                return self.point(None if region is None else self.recipe_.read(region, UP).density)
             hands = self._find(image)
             return self.point(self._reading(hands[0], image.shape, fov)[0].density if hands else None)
 
@@ -167,6 +159,7 @@ class HandEstimator(Estimator):
     ) -> Iterator[Hand | None]:
         """Yield each image's largest hand, or None, as the images are read."""
         self._check_fitted()
+        check_fov(fov)
 
         def largest(_: int, image: np.ndarray) -> Hand | None:
             hands = self._find(image)
@@ -183,8 +176,8 @@ class HandEstimator(Estimator):
         recipe = getattr(self, "recipe_", RECIPES[self.recipe]())
 
         def features(_: int, image: np.ndarray) -> np.ndarray:
-            hands = _find(image, taught=True)
-            return recipe.features(*recipe.view(hands[0])) if hands else np.full(recipe.n_features, np.nan, np.float32)
+            view = recipe.view_in(image)
+            return np.full(recipe.n_features, np.nan, np.float32) if view is None else recipe.features(*view)
 
         rows = map_images(features, images, order, self.n_jobs, self.verbose)
         return np.fromiter(rows, np.dtype((np.float32, recipe.n_features)))
@@ -223,22 +216,21 @@ class HandEstimator(Estimator):
             Largest first; empty if there is no hand.
         """
         self._check_fitted()
+        check_fov(fov)
         image = read_image(image, order)
         shown = image if mask is None else read_mask(mask)
         require(shown.shape[:2] == image.shape[:2], f"the mask's shape is {shown.shape}, but the image's {image.shape}")
-        patch = face if box is None else box
-        skin = None if patch is None or shown.ndim == 2 else calibrate(image, patch)
+        skin = None if box is None or shown.ndim == 2 else calibrate(image, box)
         photo = image if image.ndim == 3 else None
-        return [self.read(hand, image.shape, fov, joints, photo) for hand in self._find(shown, skin=skin)]
+        return [self.read(hand, image.shape, fov, joints, photo) for hand in self._find(shown, skin=skin, face=face)]
 
     def track(self, source: Any, **options: Any) -> Iterator[Frame]:
         """Follow the hands through a video file, a camera's index, or any iterable of frames.
 
         The keywords are those of `estimate`, but for `mask`. Each `Frame` has `index`, `time`, `image` and `hands`.
         """
-        from spore.hand.tracking import track
-
         self._check_fitted()
+        check_fov(options.get("fov"))
         return track(self, source, **options)
 
     def read(
@@ -253,7 +245,7 @@ class HandEstimator(Estimator):
         reading, sight = self._reading(silhouette, image_shape, fov)
         azimuth, elevation = self.point(reading.density)
         names = self.classes_.tolist()
-        hand = Hand(
+        return Hand(
             azimuth=azimuth,
             elevation=elevation,
             roll=silhouette.roll,
@@ -266,16 +258,9 @@ class HandEstimator(Estimator):
             centre=tuple(silhouette.centre.tolist()),
             mask=silhouette.mask,
             outline=silhouette.outline,
-            reliable=False,
+            reliable=self._is_reliable(silhouette, reading, (azimuth, elevation), sight),
+            **(_joint_fields(silhouette, sight, photo) if joints else {}),
         )
-        changes: dict[str, Any] = {"reliable": self._is_reliable(hand, silhouette, reading, sight)}
-        if joints:
-            from spore.hand.joints import JointEstimator
-
-            found = JointEstimator.pretrained().read(silhouette, sight, photo)
-            changes |= {"joints": found.angles, "landmarks": found.landmarks, "landmarks_3d": found.landmarks_3d}
-            changes |= {"joint_reliability": found.reliability}
-        return replace(hand, **changes)
 
     def point(self, density: np.ndarray | None) -> tuple[float, float]:
         """The azimuth and elevation that this model answers for a density on `grid_`; NaN for None."""
@@ -295,7 +280,7 @@ class HandEstimator(Estimator):
         return not isinstance(self.recipe_, SymmetricRecipe)
 
     def _find(self, image: np.ndarray, **options: Any) -> list[Silhouette]:
-        return _find(image, self._is_taught, **options)
+        return (taught_hands if self._is_taught else finding.find_hands)(image, **options)
 
     def _reading(
         self, silhouette: Silhouette, image_shape: tuple[int, ...], fov: float | None
@@ -311,19 +296,18 @@ class HandEstimator(Estimator):
             reading = reading._replace(density=density_from(axes, reading.density, recipe.grid_), axes=None)
         return reading, sight
 
-    def _is_reliable(self, hand: Hand, silhouette: Silhouette, reading: Reading, sight: np.ndarray | None) -> bool:
-        if not reading.familiar or hand.spread > _WIDEST_SPREAD:
+    def _is_reliable(
+        self, silhouette: Silhouette, reading: Reading, angles: tuple[float, float], sight: np.ndarray | None
+    ) -> bool:
+        if not reading.familiar or expected_error(reading.density, self.grid_, angles) > _WIDEST_SPREAD:
             return False
         if self._is_taught:
-            return True
-        facing = hand.normal[2] if sight is None else hand.normal @ sight[:, 2]
-        return bool(
-            silhouette.score >= finding.SURE and not silhouette.cut_off and facing > math.cos(math.radians(_EDGE_ON))
-        )
+            return silhouette.score >= finding.LIKELY
+        facing = normal_from_angles(angles) @ ((0, 0, 1) if sight is None else sight[:, 2])
+        return bool(silhouette.score >= finding.SURE and not silhouette.cut_off and facing > _EDGE_ON)
 
     def _check_loaded(self) -> None:
-        require(isinstance(self.recipe_, Recipe) and self.classes_.ndim == 1, "it holds no recipe")
-        require(self.grid_ is None or (self.grid_ == self.forest_.grid_ and len(self.grid_.shape) == 2), "bad grid")
+        require(isinstance(self.recipe_, Recipe) and self.recipe_.__sklearn_is_fitted__(), "it holds no model")
 
 
 @cache
@@ -332,43 +316,13 @@ def _shipped() -> Any:
         return load(path)
 
 
-def _find(image: np.ndarray, taught: bool, **options: Any) -> list[Silhouette]:
-    hands = finding.find_hands(image, expected=taught, **options)
-    return hands if image.ndim == 2 else [hand for hand in hands if hand.score >= finding.POSSIBLE]
+def _joint_fields(silhouette: Silhouette, sight: np.ndarray | None, photo: np.ndarray | None) -> dict[str, Any]:
+    from spore.hand.joints import JointEstimator
 
-
-def _only_region(image: np.ndarray) -> np.ndarray | None:
-    """The outline of a mask that is plainly one solid shape, which needs no search for a hand."""
-    outlines = regions.outlines(image, most=2) if image.ndim == 2 else []
-    if len(outlines) != 1:
-        return None
-    points = outlines[0].astype(np.float32)
-    return outlines[0] if cv2.contourArea(points) > _PLUMP * cv2.arcLength(points, closed=True) ** 2 else None
-
-
-def _check_labels(angles: ArrayLike | None, poses: ArrayLike | None) -> tuple[Any, Any, int]:
-    """The angles as floats, the poses as text, and their number."""
-    require(angles is not None or poses is not None, "fit needs angles, poses or both")
-    y = None if angles is None else as_numbers(angles, "angles").astype(float)
-    names = None if poses is None else np.asarray(poses).astype(str)
-    if y is not None:
-        require(y.ndim == 2 and y.shape[1] == 2, f"angles must have shape (images, 2), not {y.shape}")
-        for row in np.flatnonzero(~(np.abs(y) <= 90).all(axis=1))[:1]:
-            raise ValueError(f"angles must be degrees from -90 to 90, but those at index {row} are {y[row].tolist()}")
-    require(names is None or names.ndim == 1, "poses must be one name for each image")
-    counts = [len(values) for values in (y, names) if values is not None]
-    require(counts[0] == counts[-1], f"there are {counts[0]:,} pairs of angles, but {counts[-1]:,} poses")
-    require(counts[0] > 0, "there are no labels to learn from")
-    return y, names, counts[0]
-
-
-def _number_groups(groups: np.ndarray | None, poses: np.ndarray | None, n: int) -> np.ndarray:
-    """Groups numbered from 0. Without two of them, blocks of neighbouring rows, since those are often near copies."""
-    if groups is None or (groups == groups[0]).all():
-        kinds = np.zeros(n, int) if poses is None else np.unique(poses, return_inverse=True)[1]
-        groups = np.empty(n, int)
-        blocks = max(_BLOCKS // (kinds.max() + 1), 8)
-        for kind in range(kinds.max() + 1):  # each pose is cut by itself, so that every fold has some of it
-            rows = np.flatnonzero(kinds == kind)
-            groups[rows] = kind * blocks + np.arange(len(rows)) * blocks // len(rows)
-    return np.unique(groups, return_inverse=True)[1]
+    found = JointEstimator.pretrained().read(silhouette, sight, photo)
+    return {
+        "joints": found.angles,
+        "landmarks": found.landmarks,
+        "landmarks_3d": found.landmarks_3d,
+        "joint_reliability": found.reliability,
+    }

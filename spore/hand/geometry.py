@@ -39,10 +39,15 @@ def hand_rotation(azimuth: ArrayLike, elevation: ArrayLike, roll: ArrayLike) -> 
     return np.stack([np.cross(along, normal), along, normal], axis=-1)
 
 
+def check_fov(fov: float | None) -> None:
+    """Refuse a field of view that no pinhole camera has."""
+    if fov is not None and not 0 < fov < 180:
+        raise ValueError(f"fov must lie between 0 and 180 degrees, not {fov}")
+
+
 def focal_length(image_shape: tuple[int, ...], fov: float) -> float:
     """The focal length in pixels, for a field of view in degrees across the image's longer side."""
-    if not 0 < fov < 180:
-        raise ValueError(f"fov must lie between 0 and 180 degrees, not {fov}")
+    check_fov(fov)
     return max(image_shape[:2]) / 2 / math.tan(math.radians(fov) / 2)
 
 

@@ -15,8 +15,9 @@ from spore.hand.geometry import hand_rotation, normal_from_angles
 if TYPE_CHECKING:
     from spore.forest import Grid
 
-MODE_SEPARATION = 15.0  # degrees; nearer peaks are ripples on one mode
-LEAST_MODE_PROBABILITY = 0.05
+_RIPPLE = 4.0  # degrees: finer bumps in a posterior are its trees' noise
+_VALLEY = 0.8  # of the lower peak: two modes have a dip between them
+_NEGLIGIBLE = 0.03
 
 
 @dataclass(frozen=True)
@@ -92,28 +93,33 @@ class Hand:
     @cached_property
     def spread(self) -> float:
         """The error to expect in either angle, in degrees: the posterior's mean absolute deviation from the answer."""
-        if self.posterior is None or self.grid is None:
-            return math.nan
-        azimuths, elevations = self.grid.centres
-        in_azimuth = self.posterior.sum(axis=1) @ np.abs(azimuths - self.azimuth)
-        in_elevation = self.posterior.sum(axis=0) @ np.abs(elevations - self.elevation)
-        return float(in_azimuth + in_elevation) / 2
+        return expected_error(self.posterior, self.grid, (self.azimuth, self.elevation))
 
     @cached_property
     def alternative(self) -> Alternative | None:
         """The highest peak away from the answer's own, or None. It is usually the mirror image (-a, -e)."""
         if self.posterior is None or self.grid is None:
             return None
-        density, points = self.posterior.ravel(), self.grid.points
-        is_peak = (self.posterior >= cv2.dilate(self.posterior, np.ones((5, 5), np.uint8))).ravel()
-        cells = np.flatnonzero(is_peak & (density > 0.05 * density.max()))
-        peaks = points[cells[np.argsort(-density[cells])]]
-        own = peaks[np.linalg.norm(peaks - (self.azimuth, self.elevation), axis=1).argmin()]
-        others = peaks[np.linalg.norm(peaks - own, axis=1) > MODE_SEPARATION]
-        if len(others) == 0:
-            return None
-        second = others[0]
-        probability = float(density[(points - (own + second) / 2) @ (second - own) > 0].sum())
-        if probability < LEAST_MODE_PROBABILITY:
-            return None
-        return Alternative(float(second[0]), float(second[1]), probability)
+        return _second_mode(self.posterior, self.grid, (self.azimuth, self.elevation))
+
+
+def expected_error(density: np.ndarray | None, grid: Grid | None, angles: tuple[float, float]) -> float:
+    """A density's mean absolute deviation from `angles`, in degrees, over both of them; NaN without one."""
+    if density is None or grid is None:
+        return math.nan
+    in_azimuth = density.sum(axis=1) @ np.abs(grid.centres[0] - angles[0])
+    in_elevation = density.sum(axis=0) @ np.abs(grid.centres[1] - angles[1])
+    return float(in_azimuth + in_elevation) / 2
+
+
+def _second_mode(density: np.ndarray, grid: Grid, angles: tuple[float, float]) -> Alternative | None:
+    smooth = grid.smooth(density[None], (_RIPPLE, _RIPPLE))[0]
+    is_peak = (smooth >= cv2.dilate(smooth, np.ones((3, 3), np.uint8))) & (smooth > 0.02 * smooth.max())
+    peaks = grid.points[is_peak.ravel()][np.argsort(-smooth[is_peak])]
+    own = peaks[np.linalg.norm(peaks - angles, axis=1).argmin()]
+    for peak in peaks:
+        path = smooth.ravel()[grid.cell_of(np.linspace(own, peak, 16))]
+        if path.min() < _VALLEY * min(path[0], path[-1]):
+            probability = float(density.ravel()[(grid.points - (own + peak) / 2) @ (peak - own) > 0].sum())
+            return Alternative(float(peak[0]), float(peak[1]), probability) if probability > _NEGLIGIBLE else None
+    return None

@@ -11,6 +11,7 @@ import numpy as np
 from spore.forest import DensityForest, Estimator, ForestClassifier, Grid
 from spore.hand.features import CONTOUR_DISTANCES, SHAPE_FEATURES, UP, contour_distances, shape_features
 from spore.hand.silhouette import Silhouette
+from spore.hand.taught import largest_region, taught_hands
 from spore.hand.turning import angles_in, upright_axes
 from spore.methods.projection import Projection
 from spore.methods.staging import StagedForest
@@ -23,6 +24,7 @@ _FOLDS = 4
 _EXAMPLES = 30_000  # small sets are filled towards this many with turned copies
 _MOST_COPIES = 12
 _TURN = math.radians(6)  # the deviation of a copy's turn
+_WORTH_CUTTING = 0.95  # of the loss on whole regions: finding the wrist takes longer than all the rest
 _CELLS = 56  # along each axis of the grid
 
 
@@ -67,6 +69,13 @@ class Recipe(Estimator):
         """The outline that it reads, and the direction that it takes for up."""
         return (silhouette.outline, silhouette.axis) if self.cuts_ else (silhouette.region, UP)
 
+    def view_in(self, image: np.ndarray) -> tuple[np.ndarray, Any] | None:
+        """The `view` of the largest hand in a photo or a mask, or None."""
+        if self.cuts_:
+            return next(map(self.view, taught_hands(image)), None)
+        region = largest_region(image)
+        return None if region is None else (region, UP)
+
     def features(self, outline: np.ndarray, up: Any) -> np.ndarray:
         """The float32 vector that the model sees."""
         return shape_features(outline, up)
@@ -74,6 +83,12 @@ class Recipe(Estimator):
     def read(self, outline: np.ndarray, up: Any) -> Reading:
         """Judge one (n, 2) outline whose fingers point along `up`."""
         raise NotImplementedError
+
+    def _check_loaded(self) -> None:
+        """Reading any shape shows whether the parts fit each other."""
+        proba = self.read(np.array([[0.0, 0], [2, 0], [2, 3], [0, 3]]), UP).proba
+        require(self.grid_ is None or (self.grid_ == self.forest_.grid_ and len(self.grid_.shape) == 2), "bad grid")
+        require(self.classes_.shape == ((0,) if proba is None else proba.shape), "bad poses")
 
 
 class PaperRecipe(Recipe):
@@ -85,9 +100,10 @@ class PaperRecipe(Recipe):
     def features(self, outline: np.ndarray, up: Any) -> np.ndarray:
         return contour_distances(outline)
 
-    def example(self, silhouette: Silhouette, n_images: int, seed: int) -> np.ndarray:
-        """What `fit` needs to know of one hand."""
-        return contour_distances(silhouette.region)
+    def example(self, n_images: int, index: int, image: np.ndarray) -> np.ndarray | None:
+        """What `fit` needs to know of one image; None if it shows no hand."""
+        region = largest_region(image)
+        return None if region is None else contour_distances(region)
 
     def fit(
         self, examples: list[Any], angles: np.ndarray | None, poses: np.ndarray | None, groups: np.ndarray
@@ -109,9 +125,6 @@ class PaperRecipe(Recipe):
         density = None if self.grid_ is None else self.forest_.predict_density(X)[0]
         return Reading(density, self.forest_.predict_proba(X)[0] if len(self.classes_) else None)
 
-    def _check_loaded(self) -> None:
-        require(self.forest_.n_features_in_ == CONTOUR_DISTANCES, "the forest does not fit the features")
-
 
 class _Example(NamedTuple):
     """A hand's turned copies, whole and then cut. The first of each is not turned."""
@@ -127,10 +140,13 @@ class DefaultRecipe(Recipe):
     errors on new hands. Poses come straight from the projection.
     """
 
-    def example(self, silhouette: Silhouette, n_images: int, seed: int) -> _Example:
-        """What `fit` needs to know of one hand."""
+    def example(self, n_images: int, index: int, image: np.ndarray) -> _Example | None:
+        """What `fit` needs to know of one image; None if it shows no hand."""
+        silhouette = next(iter(taught_hands(image)), None)
+        if silhouette is None:
+            return None
         copies = min(max(_EXAMPLES // n_images, 1), _MOST_COPIES)
-        turns = np.append(0, np.random.default_rng(seed).normal(0, _TURN, copies - 1))
+        turns = np.append(0, np.random.default_rng(index).normal(0, _TURN, copies - 1))
         ups = np.outer([complex(*UP), complex(*silhouette.axis)], np.exp(1j * turns))[..., None].view(float)
         outlines = silhouette.region, silhouette.outline
         features = [[shape_features(outline, up) for up in own] for outline, own in zip(outlines, ups, strict=True)]
@@ -146,11 +162,14 @@ class DefaultRecipe(Recipe):
         folds = (groups % _FOLDS).repeat(copies)
 
         # Which view serves better depends on the data: labels may describe the forearm too, and rolls may vary or not.
-        losses = [self._trial(*_view(examples, cut, angles), labels, folds == 0, steps // 4) for cut in (False, True)]
-        self.cuts_ = bool(losses[1] < losses[0])
+        losses = [
+            self._trial(*_view(examples, cut, angles)[:2], labels, folds == 0, steps // 4) for cut in (False, True)
+        ]
+        self.cuts_ = bool(losses[1] < _WORTH_CUTTING * losses[0])
         X, y, axes = _view(examples, self.cuts_, angles)
+        targets = None if y is None else tilt_targets(y)
         self.projection_ = Projection(steps=steps, random_state=self.random_state, verbose=self.verbose)
-        projected = self.projection_.fit(X, tilt_targets(y), labels, folds).transform(X, folds)
+        projected = self.projection_.fit(X, targets, labels, folds).transform(X, folds)
         self.classes_, self.forest_, self.grid_ = self.projection_.classes_, None, None
         # New hands lie further from the components than the ones that chose them.
         self.novelty_ = 3 * float(np.quantile(self.projection_.novelty(X[:: 1 + len(X) // 5000]), 0.99)) + 0.2
@@ -173,28 +192,23 @@ class DefaultRecipe(Recipe):
             self.projection_.novelty(X)[0] < self.novelty_,
         )
 
-    def _trial(self, X: np.ndarray, y: Any, axes: np.ndarray, labels: Any, held_out: np.ndarray, steps: int) -> float:
+    def _trial(self, X: np.ndarray, y: Any, labels: Any, held_out: np.ndarray, steps: int) -> float:
         """The held-out loss of one briefly trained network: its error in `ANGLE_UNIT`, plus the true poses' lack."""
         projection = Projection(steps=steps, random_state=self.random_state)
-        projection.fit(X, tilt_targets(y), labels, np.where(held_out, 0, -1))
+        projection.fit(X, None if y is None else tilt_targets(y), labels, np.where(held_out, 0, -1))
         outputs = projection.transform(X[held_out])
         loss = 0.0 if y is None else np.abs(outputs[:, :2] - y[held_out] / ANGLE_UNIT).mean()
         if labels is not None:
             loss += 1 - outputs[:, projection.n_targets_ :][labels[held_out, None] == projection.classes_].mean()
         return float(loss)
 
-    def _check_loaded(self) -> None:
-        require(self.projection_.mean_.shape == (SHAPE_FEATURES,), "the projection does not fit the features")
 
-
-def tilt_targets(angles: np.ndarray | None) -> np.ndarray | None:
+def tilt_targets(angles: np.ndarray) -> np.ndarray:
     """What the networks predict, (n, TILT_TARGETS): the angles, then the tilt's size and line.
 
     A tilt and its opposite cast nearly the same silhouette. Where they cannot be told apart, the predicted angles
     shrink towards 0, but the size and the line, which both share, still say where the two modes are.
     """
-    if angles is None:
-        return None
     tilt = angles @ [1, 1j] / ANGLE_UNIT
     line = tilt**2 / (2 * abs(tilt) + 1e-9)
     return np.column_stack([tilt.real, tilt.imag, abs(tilt), line.real, line.imag])

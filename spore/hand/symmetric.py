@@ -10,10 +10,9 @@ from spore.hand.features import SHAPE_FEATURES, shape_features
 from spore.hand.recipes import TILT_TARGETS, Reading, Recipe, tilt_cues, tilt_forest, tilt_targets
 from spore.hand.turning import upright_axes
 from spore.methods.projection import Projection
-from spore.stored import require
 
 _THUMB = TILT_TARGETS  # the output after the tilt's: positive for a thumb on the right
-_MIRROR = np.float32([-1, 1, 1, 1, -1, -1])  # what a mirror does to those outputs
+_MIRROR = np.array([-1, 1, 1, 1, -1, -1], np.float32)  # what a mirror does to those outputs
 
 
 class SymmetricRecipe(Recipe):
@@ -69,6 +68,3 @@ class SymmetricRecipe(Recipe):
             mean[:, len(_MIRROR) :],
             sides,
         )
-
-    def _check_loaded(self) -> None:
-        require(self.projection_.mean_.shape == (SHAPE_FEATURES,), "the projection does not fit the features")
