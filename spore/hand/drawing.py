@@ -80,7 +80,7 @@ def _draw_posterior(picture: np.ndarray, hand: Hand, place: int, colour: Colour,
     first, last = np.array([axis[[0, -1]] for axis in hand.grid.centres]).T
     marks = (np.array([(0, 0), (hand.azimuth, hand.elevation)]) - first) / np.maximum(last - first, 1e-9)
     (x, y), answer = np.column_stack([marks[:, 0], 1 - marks[:, 1]]) * (side - 1)
-    cv2.polylines(inset, np.array([[(x, 0), (x, side)], [(0, y), (side, y)]], np.int32), False, (90, 90, 90))
+    cv2.polylines(inset, list(np.array([[(x, 0), (x, side)], [(0, y), (side, y)]], np.int32)), False, (90, 90, 90))
     _dot(inset, answer, _WHITE, 1.5 * unit)
     cv2.rectangle(inset, (0, 0), (side - 1, side - 1), colour, max(1, round(1.5 * unit)))
     picture[top : top + side, left : left + side] = inset

@@ -43,8 +43,8 @@ def read_image(image: ImageLike, order: str | None = None) -> np.ndarray:
     if order not in (None, "bgr", "rgb"):
         raise ValueError(f'order must be "bgr" or "rgb", not {order!r}')
     if isinstance(image, str | os.PathLike):
-        return _interpret(decode_image(image), "bgr", os.fspath(image))
-    return _interpret(np.asarray(image), order, "the image")
+        return interpret(decode_image(image), "bgr", os.fspath(image))
+    return interpret(np.asarray(image), order, "the image")
 
 
 def read_mask(image: ImageLike) -> np.ndarray:
@@ -61,7 +61,7 @@ def decode_image(path: str | os.PathLike) -> np.ndarray:
     name = os.fspath(path)
     with Path(path).open("rb") as file:
         data = file.read()
-    _check_size(*_declared_size(data), name)
+    _check_size(_declared_size(data), name)
     buffer = np.frombuffer(data, np.uint8)
     try:
         upright = cv2.imdecode(buffer, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
@@ -69,7 +69,7 @@ def decode_image(path: str | os.PathLike) -> np.ndarray:
         upright = None
     if upright is None:
         raise ValueError(f"{name}: not an image, or a damaged one")
-    _check_size(*upright.shape[:2], name)
+    _check_size(upright.shape, name)
     if upright.ndim == 2 or data.startswith(_JPEG_SIGNATURE):
         return upright
     # Only IMREAD_UNCHANGED keeps alpha, and it ignores EXIF: turn its result until the colours agree.
@@ -121,15 +121,17 @@ def _declared_size(data: bytes) -> tuple[int, int]:
     return 0, 0
 
 
-def _check_size(height: int, width: int, name: str) -> None:
+def _check_size(shape: tuple[int, ...], name: str) -> None:
+    height, width = shape[:2]
     if height * width > MAX_PIXELS:
         raise ValueError(f"{name}: {width} x {height} pixels is over the limit of {MAX_PIXELS // 10**6} megapixels")
 
 
-def _interpret(pixels: np.ndarray, order: str | None, name: str) -> np.ndarray:
+def interpret(pixels: np.ndarray, order: str | None, name: str) -> np.ndarray:
+    """`read_image` for an array, with the name by which messages call it."""
     if pixels.ndim not in (2, 3) or pixels.size == 0 or (pixels.ndim == 3 and pixels.shape[2] > 4):
         raise ValueError(f"{name}: its shape is {pixels.shape}, not (height, width) or (height, width, 1 to 4)")
-    _check_size(*pixels.shape[:2], name)
+    _check_size(pixels.shape, name)
     if pixels.dtype == bool and pixels.ndim == 2:
         return _foreground(pixels)
     pixels = np.atleast_3d(_to_bytes(pixels, name))
@@ -145,7 +147,7 @@ def _interpret(pixels: np.ndarray, order: str | None, name: str) -> np.ndarray:
         warnings.warn(f"{name}: a grey photo shows no skin; give a colour photo, or a mask", stacklevel=1)
         return cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
     if _is_label(pixels):
-        return _foreground(pixels.any(axis=2))
+        return _foreground(pixels.max(axis=2) > 0)
     if order is None:
         raise ValueError('a colour array needs order="bgr" (as from OpenCV) or order="rgb" (as from most others)')
     pixels = np.ascontiguousarray(pixels)

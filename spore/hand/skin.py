@@ -88,7 +88,7 @@ def calibrate(photo: np.ndarray, box: Box) -> SkinModel:
     x, y, width, height = check_box(box, photo.shape)
     small, _, step = shrink(photo, None)
     inside = np.zeros(small.shape[:2], bool)
-    top, left = min(int(y / step), len(inside) - 1), min(int(x / step), inside.shape[1] - 1)
+    top, left = min(int(y / step), small.shape[0] - 1), min(int(x / step), small.shape[1] - 1)
     inside[top : math.ceil((y + height) / step), left : math.ceil((x + width) / step)] = True
     return SkinModel.fit(small, *grow_skin(small, inside))
 

@@ -128,15 +128,16 @@ def histogram_skin() -> SkinModel:
         counts = np.array([stored[name] / stored[name].sum() for name in ("skin", "other")], np.float32)
     # They had a billion pixels; with a quarter of a million, most cells are empty until they are smoothed.
     skin, other = _smooth(counts)
-    return _RgbModel(_odds_to_bytes(skin / (0.4 * other + 1e-6)), black=10.0)
+    # These counts hold few kinds of light, so the threshold on their ratio is lenient.
+    return _RgbModel(_odds_to_bytes(skin / (0.05 * other)), black=10.0)
 
 
 def reduce(photo: np.ndarray, box: Box | None, size: float) -> tuple[np.ndarray, tuple[int, int], float]:
     """A box of a photo, or all of it, on at most `size` pixels a side, with its origin and step as in `SkinMap`."""
     x, y, width, height = check_box(box, photo.shape) if box is not None else (0, 0, photo.shape[1], photo.shape[0])
     crop = photo[y : y + height, x : x + width]
-    step = min(max(max(width, height) / size, 1.0), width, height)
-    return cv2.resize(crop, None, fx=1 / step, fy=1 / step), (x, y), step
+    step = max(max(width, height) / size, 1.0)
+    return cv2.resize(crop, None, fx=1 / min(step, width), fy=1 / min(step, height)), (x, y), step
 
 
 def _smooth(counts: np.ndarray) -> np.ndarray:

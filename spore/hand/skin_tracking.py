@@ -14,11 +14,11 @@ from spore.hand.images import Box
 from spore.hand.skin import grow_skin, shrink
 from spore.hand.skin_colours import SkinModel, reduce
 
-_OBSERVATION_PERIOD = 2  # frames between looks at how the skin's colour has moved
-_RENEWAL_PERIOD = 16  # frames between fresh samples of skin and background
+_OBSERVATION_PERIOD = 3  # frames between looks at how the skin's colour has moved
+_RENEWAL_PERIOD = 30  # frames between fresh samples of skin and background
 _LEARNING_OBSERVATIONS = 4
 _SKIN_SAMPLES, _OTHER_SAMPLES = 1500, 4500
-_RENEWED_SHARE = 0.35
+_RENEWED_SHARE = 0.4
 _NOTICEABLE_CHANGE = 0.25  # of the histogram's own deviation; less is not worth a new table
 _LEAST_PIXELS = 30
 _LEAST_SPREAD = np.diag([2.0, 4.0, 4.0]) ** 2  # in hue, saturation and value, each of 255

@@ -6,7 +6,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from queue import Empty, Queue
 
@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from spore.atomic import replacing
-from spore.hand.images import ImageLike, read_image
+from spore.hand.images import ImageLike, interpret, is_grey, read_image
 
 VideoLike = str | os.PathLike | int | Iterable[ImageLike]
 TimedImages = Generator[tuple[int, float, np.ndarray], None, None]
@@ -23,6 +23,7 @@ VIDEO_SUFFIXES = frozenset({".3gp", ".avi", ".gif", ".m4v", ".mkv", ".mov", ".mp
 
 _CODECS = {".avi": "MJPG", ".mkv": "mp4v", ".mov": "mp4v", ".mp4": "mp4v", ".webm": "VP80"}
 _DEFAULT_FPS = 30.0
+_DARK = 48
 _LONGEST_DAMAGE = 300  # frames in a row that may fail to decode before a file counts as ended
 
 
@@ -61,20 +62,19 @@ class Video:
             # An absolute path cannot be taken for one of FFmpeg's protocols.
             capture = cv2.VideoCapture(str(Path(source).absolute()), cv2.CAP_FFMPEG)
             self._prepare(capture, ValueError(f"{os.fspath(source)}: not a video, or a damaged one"))
-            self._frames = self._read_file(capture, os.fspath(source))
+            self._frames = _interpreted(self._read_file(capture, os.fspath(source)), os.fspath(source))
         elif isinstance(source, int | np.integer):
             capture = cv2.VideoCapture(int(source))
             self._prepare(capture, OSError(f"camera {source}: not found, in use, or not permitted"))
-            self._frames = _read_camera(capture, f"camera {source}")
+            self._frames = _interpreted(_read_camera(capture, f"camera {source}"), f"camera {source}")
         elif isinstance(source, np.ndarray) and source.ndim < 4 and (source.ndim < 3 or source.shape[2] <= 4):
             raise ValueError(f"an array of shape {source.shape} is one image, not a sequence of frames")
         else:
             self._frames = ((index, index / self.fps, read_image(image, order)) for index, image in enumerate(source))
 
     def __iter__(self) -> TimedImages:
-        # Handing the generator over lets it close, and free a camera, as soon as the loop over it is left.
-        frames, self._frames = self._frames, (frame for frame in ())
-        return frames
+        with closing(self._frames):  # a loop that is left early frees its camera at once
+            yield from self._frames
 
     def _prepare(self, capture: cv2.VideoCapture, failure: Exception) -> None:
         if not capture.isOpened():
@@ -93,7 +93,7 @@ class Video:
                 if decoded:
                     stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
                     seconds = stamp if stamp > seconds else seconds + 1 / self.fps
-                    yield count, seconds, read_image(image, "bgr")
+                    yield count, seconds, image
                     count += 1
         finally:
             capture.release()
@@ -102,6 +102,15 @@ class Video:
         # Some containers give only a duration, from which the declared length is rounded.
         if self.length is not None and count < self.length - 2:
             warnings.warn(f"{name}: ends early, after {count} of the {self.length} frames it declares", stacklevel=1)
+
+
+def _interpreted(frames: TimedImages, name: str) -> TimedImages:
+    """Decoders give masks as BGR too. But a fade, or a grey moment in a colour video, is not one."""
+    has_colour = False
+    with closing(frames):
+        for index, seconds, image in frames:
+            has_colour = has_colour or not is_grey(image)
+            yield index, seconds, image if has_colour or image.max() < _DARK else interpret(image, "bgr", name)
 
 
 def _read_camera(capture: cv2.VideoCapture, name: str) -> TimedImages:
@@ -126,8 +135,7 @@ def _read_camera(capture: cv2.VideoCapture, name: str) -> TimedImages:
     thread.start()
     try:
         while (frame := newest.get()) is not None:
-            index, seconds, image = frame
-            yield index, seconds, read_image(image, "bgr")
+            yield frame
         raise OSError(f"{name}: stopped delivering frames")
     finally:
         stop.set()
@@ -165,6 +173,9 @@ def write_video(path: str | os.PathLike, fps: float = _DEFAULT_FPS) -> Iterator[
             writer.release()
         if count == 0:
             raise ValueError(f"{name}: there are no frames to write")
-        # OpenCV reports no failed write, but a video's length is the last thing written to it.
-        if cv2.VideoCapture(str(temporary.absolute()), cv2.CAP_FFMPEG).get(cv2.CAP_PROP_FRAME_COUNT) < count - 1:
+        # OpenCV reports no failed write, so count the file's packets, without decoding them.
+        written = cv2.VideoCapture(str(temporary.absolute()), cv2.CAP_FFMPEG, [cv2.CAP_PROP_FORMAT, -1])
+        packets = sum(iter(written.grab, False))
+        written.release()
+        if packets < count:
             raise OSError(f"{name}: could not be written in full; is the disk full?")

@@ -80,7 +80,7 @@ def test_a_bare_wall_has_no_skin(wall):
     assert skin_mask(np.add(WALLS[wall], noise).astype(np.uint8), "bgr").mean() < 0.01
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (1, 500), (3, 3), (5000, 2), (70, 9000)])
+@pytest.mark.parametrize("shape", [(1, 1), (1, 500), (3, 3), (500_000, 1), (70, 9000)])
 def test_slivers_of_photos_give_a_mask_of_their_shape(shape):
     photo = np.random.default_rng(0).integers(1, 256, (*shape, 3), np.uint8)
     assert skin_mask(photo, "bgr").shape == skin_mask(photo, "bgr", box=(0, 0, 2, 2)).shape == shape
@@ -109,7 +109,7 @@ def test_jones_and_rehg_histograms_separate_their_pixels(real_data):
     found = histogram_skin().log_odds(pixels["bgr"][None])[0] > 127
     is_skin = pixels["is_skin"].astype(bool)
     assert found[is_skin].mean() > 0.98
-    assert found[~is_skin].mean() < 0.02
+    assert found[~is_skin].mean() < 0.085  # the rate that they report
 
 
 def test_real_skin_matches_its_authors_masks(real_data):

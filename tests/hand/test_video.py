@@ -79,6 +79,29 @@ def test_a_declared_length_that_is_too_low_loses_no_frames(tmp_path):
     assert (video.length, len(list(video))) == (10, COUNT)
 
 
+def test_a_video_of_masks_gives_masks_but_a_fade_stays_photos(tmp_path):
+    square = np.pad(np.full((16, 32, 3), 255, np.uint8), ((16, 16), (16, 16), (0, 0)))
+    for name, pictures in {"masks.mp4": [square] * 3, "fade.avi": [square * 0, frame(1), square]}.items():
+        with write_video(tmp_path / name) as append:
+            for picture in pictures:
+                append(picture)
+    np.testing.assert_array_equal([image for *_, image in Video(tmp_path / "masks.mp4")], [square[..., 0] > 0] * 3)
+    assert [image.shape for *_, image in Video(tmp_path / "fade.avi")] == [square.shape] * 3
+
+
+def test_a_full_disk_is_an_error_and_the_old_video_survives(tmp_path):
+    resource = pytest.importorskip("resource")
+    before, limits = write(tmp_path / "out.mp4").read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) // 2, limits[1]))
+    try:
+        for name in ("out.mp4", "out.avi", "out.mkv"):
+            with pytest.raises(OSError, match=f"{name}: could not be written in full"):
+                write(tmp_path / name)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
 def test_bad_sources_are_refused_at_once(tmp_path):
     (tmp_path / "text.mp4").write_text("no video")
     with pytest.raises(ValueError, match=r"text\.mp4: not a video"):
