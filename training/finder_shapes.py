@@ -11,6 +11,7 @@ from spore.hand.anatomy import FLEXIONS, SPREADS, WRIST
 from spore.hand.datasets import training_scenes
 from spore.hand.flesh import ARM_LENGTH, forearm_direction
 from spore.hand.geometry import hand_rotation
+from spore.hand.palms import BACK, COMPASS
 from spore.hand.rendering import iterate_masks, smooth_noise
 from spore.hand.scenes import Scenes
 
@@ -25,7 +26,7 @@ class Shape(NamedTuple):
 
     outline: np.ndarray
     palm: np.ndarray = np.full(2, np.nan, complex)
-    extent: np.ndarray = np.full(4, np.nan)
+    extent: np.ndarray = np.full(len(COMPASS), np.nan)
 
 
 def hands(n: int, seed: int) -> Iterator[Shape]:
@@ -40,7 +41,9 @@ def hands(n: int, seed: int) -> Iterator[Shape]:
         _grasps(n * 2 // 20, rng),
     ):
         spatial, landmarks = scenes.landmarks_3d(), scenes.landmarks((SIDE, SIDE)) @ [1, 1j]
-        elbows, scales = scenes.project(scenes.place(ARM_LENGTH * forearm_direction(scenes.joints)[:, None]), (SIDE, SIDE))
+        elbows, scales = scenes.project(
+            scenes.place(ARM_LENGTH * forearm_direction(scenes.joints)[:, None]), (SIDE, SIDE)
+        )
         scale = scenes.project(scenes.position[:, None], (SIDE, SIDE))[1][:, 0]
         # The palm's length and breadth together tell its size, whatever its shape.
         radii = 0.26 * scale * np.linalg.norm(spatial[:, [9, 17]] - spatial[:, [0, 5]], axis=2).sum(axis=1)
@@ -51,7 +54,8 @@ def hands(n: int, seed: int) -> Iterator[Shape]:
                 continue  # it points at the camera, so it has no direction in the image
             palm = np.array([points[0] + 0.55 * along, along / abs(along) * radius])
             local = (points - palm[0]) / palm[1]
-            extent = np.array([-local[0].real, local.real.max(), -local.imag.min(), local.imag.max()])
+            extent = (local[:, None] / COMPASS).real.max(axis=0)
+            extent[BACK] = -local[0].real
             if np.isinf(scenes.forearm[row]):
                 _vary_arm(canvas, points, complex(*elbows[row, 0]), 40 * scales[row, 0], rng)
             if rng.random() < 0.25:
@@ -95,7 +99,9 @@ def _grasps(n: int, rng: np.random.Generator) -> Scenes:
     joints[:, SPREADS] *= 0.2
     joints[:, WRIST] += rng.normal([-10, 0], [20, 0], (n, 2))
     azimuth = rng.choice([-1, 1], n) * rng.uniform(50, 89, n)
-    return scenes.replace(joints=joints, rotation=hand_rotation(0, rng.normal(0, 18, n), scenes.roll) @ hand_rotation(azimuth, 0, 0))
+    return scenes.replace(
+        joints=joints, rotation=hand_rotation(0, rng.normal(0, 18, n), scenes.roll) @ hand_rotation(azimuth, 0, 0)
+    )
 
 
 def _vary_arm(canvas: np.ndarray, points: np.ndarray, elbow: complex, girth: float, rng: np.random.Generator) -> None:
@@ -113,6 +119,10 @@ def _vary_arm(canvas: np.ndarray, points: np.ndarray, elbow: complex, girth: flo
         _limb(arm, elbow, elbow + up * 7 * RADIUS, girth, girth * rng.uniform(1, 1.5))
         _erase_beyond(arm, elbow + up * length, up * np.exp(1j * rng.normal(0, 0.4)))
         canvas |= arm
+    elif rng.random() < 0.2:  # the upper arm shows behind a forearm that points at the camera
+        start = wrist + down * RADIUS * rng.uniform(0.3, 1.5)
+        end = start + down * RADIUS * rng.uniform(2, 5) * np.exp(1j * rng.choice([-1, 1]) * rng.uniform(1, 2))
+        _limb(canvas, start, end, *RADIUS * rng.uniform(0.5, 1, 2))
     if rng.random() < 0.55:
         at, across = wrist + down * RADIUS * rng.uniform(0, 3.5), down * np.exp(1j * rng.normal(0, 0.5))
         if ((points - at) / across).real.max() < 0.1 * RADIUS:
@@ -145,7 +155,9 @@ def _head(canvas: np.ndarray, at: complex, up: complex, rng: np.random.Generator
         _limb(canvas, at - 0.5 * up, throat, *abs(up) * width * rng.uniform(0.55, 0.85, 2))
         if rng.random() < 0.5:
             chest = np.array([0.2 + 0.4j, -0.2 + 1j, -0.7 + 0.5j, -1, -0.7 - 0.5j, -0.2 - 1j, 0.2 - 0.4j])
-            _polygon(canvas, throat + up * (chest.real * rng.uniform(0.4, 1.3) + 1j * chest.imag * rng.uniform(0.6, 1.8)))
+            _polygon(
+                canvas, throat + up * (chest.real * rng.uniform(0.4, 1.3) + 1j * chest.imag * rng.uniform(0.6, 1.8))
+            )
         else:
             _erase_beyond(canvas, throat, -up * np.exp(1j * rng.normal(0, 0.4)))
     _ellipse(canvas, at, up, width)
@@ -179,7 +191,9 @@ def _furniture(canvas: np.ndarray, at: complex, up: complex, rng: np.random.Gene
         colour, kind = 255 * (piece == 0 or rng.random() < 0.7), rng.random()
         aspect = min(np.exp(rng.uniform(-2.5 if piece else -1.8, 0.4)), 1)
         if kind < 0.45:
-            _polygon(canvas, centre + along * (np.array([1, 1, -1, -1]) + aspect * np.array([1j, -1j, -1j, 1j])), colour)
+            _polygon(
+                canvas, centre + along * (np.array([1, 1, -1, -1]) + aspect * np.array([1j, -1j, -1j, 1j])), colour
+            )
         elif kind < 0.7:
             _ellipse(canvas, centre, along, max(aspect, rng.random()), colour)
         else:
@@ -214,7 +228,12 @@ def _shelves(canvas: np.ndarray, at: complex, up: complex, rng: np.random.Genera
     """Thin posts and rails."""
     for _ in range(rng.integers(2, 7)):
         start, along = at + RADIUS * _normal(rng), up * 1j ** rng.integers(4) * np.exp(1j * rng.normal(0, 0.06))
-        _limb(canvas, start - along * rng.random(), start + along * rng.uniform(1, 6), *[RADIUS * rng.uniform(0.1, 0.5)] * 2)
+        _limb(
+            canvas,
+            start - along * rng.random(),
+            start + along * rng.uniform(1, 6),
+            *[RADIUS * rng.uniform(0.1, 0.5)] * 2,
+        )
 
 
 def _outlines(canvas: np.ndarray, rng: np.random.Generator, damage: float) -> list[np.ndarray]:
@@ -241,7 +260,10 @@ def _noise(grain: float, rng: np.random.Generator, stretch: float = 1.0) -> np.n
 
 def _limb(canvas: np.ndarray, start: complex, end: complex, start_radius: float, end_radius: float) -> None:
     side = 1j * (end - start) / abs(end - start)
-    _polygon(canvas, np.array([start, end, end, start]) + side * np.array([start_radius, end_radius, -end_radius, -start_radius]))
+    _polygon(
+        canvas,
+        np.array([start, end, end, start]) + side * np.array([start_radius, end_radius, -end_radius, -start_radius]),
+    )
     _ellipse(canvas, start, start_radius, 1)
     _ellipse(canvas, end, end_radius, 1)
 
@@ -256,7 +278,9 @@ def _ellipse(canvas: np.ndarray, centre: complex, major: complex, aspect: float,
 
 
 def _polygon(canvas: np.ndarray, corners: np.ndarray, colour: int = 255) -> None:
-    cv2.fillPoly(canvas, [np.round(16 * np.column_stack([corners.real, corners.imag])).astype(np.int32)], int(colour), shift=4)
+    cv2.fillPoly(
+        canvas, [np.round(16 * np.column_stack([corners.real, corners.imag])).astype(np.int32)], int(colour), shift=4
+    )
 
 
 def _direction(rng: np.random.Generator) -> complex:

@@ -12,9 +12,9 @@ from spore.methods.networks import Adam
 from spore.methods.perceptron import activations, gradients, initial_layers
 
 OUTPUT = Path(__file__).parents[1] / "spore" / "data" / "finder.npz"
-HANDS, OTHERS = 80_000, 40_000
+HANDS, OTHERS = 70_000, 32_000
 WIDTHS = (INPUTS, 128, 128, 64, OUTPUTS)
-STEPS = 24_000
+STEPS = 20_000
 SHAPES_A_STEP = 96
 LEARNING_RATE = 2e-3
 WEIGHT_DECAY = 0.05
@@ -45,8 +45,16 @@ def train(shapes: list[Shape], steps: int = STEPS, seed: int = 0) -> list[np.nda
     for step in trange(steps, disable=None):
         rows = order[step * SHAPES_A_STEP : (step + 1) * SHAPES_A_STEP]
         draws = rng.random((len(rows), 4))
-        frames = np.array([guesses[row][(draw * len(guesses[row])).astype(int)] for row, draw in zip(rows, draws, strict=True)])
-        chosen = np.column_stack([_around(truths[rows], JITTER[0], rng), _around(truths[rows], JITTER[1], rng), _around(wanderers[rows], JITTER[1] / 2, rng)])
+        frames = np.array(
+            [guesses[row][(draw * len(guesses[row])).astype(int)] for row, draw in zip(rows, draws, strict=True)]
+        )
+        chosen = np.column_stack(
+            [
+                _around(truths[rows], JITTER[0], rng),
+                _around(truths[rows], JITTER[1], rng),
+                _around(wanderers[rows], JITTER[1] / 2, rng),
+            ]
+        )
         chosen = chosen.reshape(-1, 3, 2)
         frames[:, 1:] = np.where(np.isnan(chosen), frames[:, 1:], chosen)
         seen = np.concatenate([palms.views(shapes[row].outline, four) for row, four in zip(rows, frames, strict=True)])
@@ -78,7 +86,9 @@ def _around(frames: np.ndarray, deviations: np.ndarray, rng: np.random.Generator
 def _steps_between(frames: np.ndarray, truths: np.ndarray) -> np.ndarray:
     """The (k, 4) steps with which `palms.moved` takes `frames` to `truths`."""
     with np.errstate(invalid="ignore"):
-        return np.column_stack([(truths[:, 0] - frames[:, 0]) / frames[:, 1], np.log(truths[:, 1] / frames[:, 1])]).view(float)
+        return np.column_stack(
+            [(truths[:, 0] - frames[:, 0]) / frames[:, 1], np.log(truths[:, 1] / frames[:, 1])]
+        ).view(float)
 
 
 def _within(steps: np.ndarray, limits: np.ndarray) -> np.ndarray:
@@ -91,7 +101,7 @@ def _loss_slopes(outputs: np.ndarray, steps: np.ndarray, extents: np.ndarray) ->
     near, in_reach = _within(steps, NEAR), _within(steps, IN_REACH)
     slopes[:, LOGIT] = (1 + np.tanh(outputs[:, LOGIT] / 2)) / 2 - near
     slopes[in_reach, STEP] = 0.25 * STEP_WEIGHTS * ((outputs[in_reach, STEP] - steps[in_reach]) / 0.08).clip(-1, 1)
-    slopes[near, EXTENT] = 0.15 * ((outputs[near, EXTENT] - extents[near]) / 0.15).clip(-1, 1)
+    slopes[near, EXTENT] = 0.12 * ((outputs[near, EXTENT] - extents[near]) / 0.15).clip(-1, 1)
     return slopes / len(outputs)
 
 

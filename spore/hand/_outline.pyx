@@ -3,7 +3,7 @@
 
 import numpy as np
 
-from libc.math cimport INFINITY, ceil, fabsf, log, sqrt, sqrtf
+from libc.math cimport INFINITY, M_SQRT1_2, ceil, fabsf, log, sqrt, sqrtf
 
 # A view is a grid of covered shares, then a grid of nodes that each hold the edge's length in eight directions.
 cdef enum:
@@ -248,14 +248,19 @@ def cut(const double[:, ::1] outline, double nx, double ny, double offset, doubl
 
 
 def reaches(const double[:, ::1] outline, double x, double y, double ax, double ay):
-    """How far the outline goes from (x, y): along the unit vector (ax, ay), to its left and to its right."""
-    cdef double ahead = 0, left = 0, right = 0, dx, dy
-    cdef Py_ssize_t i
+    """How far the outline goes from (x, y) in eight directions, clockwise from the unit vector (ax, ay)."""
+    cdef double farthest[8]
+    cdef double along[4]
+    cdef double ahead, right
+    cdef Py_ssize_t i, k
+    farthest[:] = [0, 0, 0, 0, 0, 0, 0, 0]
     for i in range(outline.shape[0]):
-        dx, dy = outline[i, 0] - x, outline[i, 1] - y
-        ahead = max(ahead, dx * ax + dy * ay)
-        left, right = max(left, dx * ay - dy * ax), max(right, dy * ax - dx * ay)
-    return ahead, left, right
+        ahead = (outline[i, 0] - x) * ax + (outline[i, 1] - y) * ay
+        right = (outline[i, 1] - y) * ax - (outline[i, 0] - x) * ay
+        along[:] = [ahead, (ahead + right) * M_SQRT1_2, right, (right - ahead) * M_SQRT1_2]
+        for k in range(4):
+            farthest[k], farthest[k + 4] = max(farthest[k], along[k]), max(farthest[k + 4], -along[k])
+    return farthest
 
 
 def length_outside(const double[:, ::1] outline, tuple bounds, double ax, double ay, double offset):
@@ -304,17 +309,18 @@ def fill(const double[:, ::1] outline, Py_ssize_t rows, Py_ssize_t columns):
     result = np.zeros((rows, columns), np.uint8)
     cdef unsigned char[:, ::1] out = result
     cdef Py_ssize_t n = outline.shape[0], i, j, row, column
-    cdef double top, bottom, slope, x
+    cdef double left, right, slope, y
     with nogil:
+        # Mark where each column crosses an edge. Summing down the rows, unlike along them, is vectorized.
         for i in range(n):
             j = i + 1 if i + 1 < n else 0
-            top, bottom = min(outline[i, 1], outline[j, 1]), max(outline[i, 1], outline[j, 1])
-            slope = (outline[j, 0] - outline[i, 0]) / (outline[j, 1] - outline[i, 1])
-            for row in range(max(<Py_ssize_t>ceil(top), 0), min(<Py_ssize_t>ceil(bottom), rows)):
-                x = ceil(outline[i, 0] + slope * (row - outline[i, 1]))
-                if x < columns:
-                    out[row, <Py_ssize_t>max(x, 0.0)] ^= 1
-        for row in range(rows):
-            for column in range(1, columns):
-                out[row, column] ^= out[row, column - 1]
+            left, right = min(outline[i, 0], outline[j, 0]), max(outline[i, 0], outline[j, 0])
+            slope = (outline[j, 1] - outline[i, 1]) / (outline[j, 0] - outline[i, 0])
+            for column in range(max(<Py_ssize_t>ceil(left), 0), min(<Py_ssize_t>ceil(right), columns)):
+                y = ceil(outline[i, 1] + slope * (column - outline[i, 0]))
+                if y < rows:
+                    out[<Py_ssize_t>max(y, 0.0), column] ^= 1
+        for row in range(1, rows):
+            for column in range(columns):
+                out[row, column] ^= out[row - 1, column]
     return result

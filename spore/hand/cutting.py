@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from spore.hand import _outline
-from spore.hand.palms import Palms
+from spore.hand.palms import BACK, COMPASS, Palms
 from spore.hand.silhouette import Silhouette
 
 # In palm radii:
 _FLESH = 0.5  # beyond a hand's outermost landmarks
-_LEEWAY = 1.3  # how far a region may go past that and still be all hand
-_BORDER = 0.06  # how near to the image's edge an outline counts as on it
+_LEEWAY = (1.3, 1.3, 1.1, 0.5, math.inf, 0.5, 1.1, 1.3)  # how far past that, each way, a region is still all hand
+_BORDER = 0.06  # how near to the image's edge a photo's outline, drawn at a reduced size, counts as on it
 _TOUCH = 1.0  # how long a stretch of the edge a whole hand may lie against
 
 _LEAST_VERTICES = 12
@@ -24,21 +24,22 @@ def cut_hand(region: np.ndarray, palms: Palms, image: np.ndarray) -> Silhouette 
     if not len(palms.frames):
         return None
     centre, up = palms.frames[0].tolist()
-    back, *reaches = palms.extents[0].tolist()
+    reaches = palms.extents[0].tolist()
     radius, axis = abs(up), up / abs(up)
-    wrist = centre - back * up
+    wrist = centre - reaches[BACK] * up
 
+    outline = whole = cut(region, wrist, axis, centre)
     # Whatever goes on far beyond the fingers' reach is something else that the hand touches.
-    outline = region
-    farthest = _outline.reaches(region, centre.real, centre.imag, axis.real, axis.imag)
-    for outwards, reach, found in zip((axis, -1j * axis, 1j * axis), reaches, farthest, strict=True):
-        if found > (reach + _FLESH + _LEEWAY) * radius:
-            outline = cut(outline, centre + (reach + _FLESH) * radius * outwards, -outwards, centre)
-    outline = cut(outline, wrist, axis, centre)
+    farthest = _outline.reaches(whole, centre.real, centre.imag, axis.real, axis.imag)
+    for turn, reach, found, leeway in zip(COMPASS.tolist(), reaches, farthest, _LEEWAY, strict=True):
+        if found > (reach + _FLESH + leeway) * radius:
+            outline = cut(outline, centre + (reach + _FLESH) * turn * up, -turn * axis, centre)
+    if outline is not whole:
+        outline = cut(outline, wrist + 1e-3 * up, axis, centre)  # to start at the wrist again
     if len(outline) < _LEAST_VERTICES:
         return None
 
-    margin = max(_BORDER * radius, 1.0)
+    margin = 0.25 + (_BORDER * radius if image.ndim == 3 else 0)
     bounds = (margin - 0.5, margin - 0.5, image.shape[1] - 0.5 - margin, image.shape[0] - 0.5 - margin)
     # The border may cross the heel of the hand as a sleeve would.
     hidden = _outline.length_outside(outline, bounds, axis.real, axis.imag, (centre / axis).real - 0.4 * radius)

@@ -17,24 +17,30 @@ from spore.methods.perceptron import activations
 # The network's outputs. Lengths are in palm radii.
 LOGIT = 0  # of there being a hand about here
 STEP = slice(1, 5)  # to the true palm: ahead, to the right, the log of the change in size, and the turn in radians
-EXTENT = slice(5, 9)  # how far the hand reaches from the true centre: back to the wrist, ahead, left and right
-OUTPUTS = 9
+EXTENT = slice(5, 13)  # how far the landmarks reach from the true centre, along each of COMPASS
+OUTPUTS = 13
+
+COMPASS = np.exp(2j * np.pi * np.arange(8) / 8)  # turns from the palm's axis
+BACK = 4  # the extent this way is to the wrist
 
 _COVER = np.arange(math.prod(_outline.COVER_SHAPE)).reshape(_outline.COVER_SHAPE)
 _EDGES = _COVER.size + np.arange(math.prod(_outline.EDGE_SHAPE)).reshape(_outline.EDGE_SHAPE)
 INPUTS = _COVER.size + _EDGES.size
 
 _MIRRORED_INPUTS = np.append(_COVER[:, ::-1], _EDGES[:, ::-1, -np.arange(_EDGES.shape[2])])
-_MIRRORED_OUTPUTS = np.eye(OUTPUTS, dtype=np.float32)[[0, 1, 2, 3, 4, 5, 6, 8, 7]] * np.float32([1, 1, -1, 1, -1, 1, 1, 1, 1])
+_MIRRORED_OUTPUTS = np.zeros((OUTPUTS, OUTPUTS), np.float32)
+_MIRRORED_OUTPUTS[: STEP.stop, : STEP.stop] = np.diag([1, 1, -1, 1, -1])
+_MIRRORED_OUTPUTS[EXTENT, EXTENT] = np.eye(len(COMPASS))[-np.arange(len(COMPASS))]
 _DIRECTIONS = 1.1 * np.exp(2j * np.pi * np.arange(6) / 6)  # a palm is a little wider than the circle that fits in it
 _MOST_CIRCLES = 12
 _SMALLEST_CIRCLE = 0.4  # of the largest one's radius
 _RIVALS = 4  # guesses that are followed up
+_SETTLED = 0.1  # palm radii: a correction this small needs no other
 _PLAIN = 4.0  # the log odds at which no rival is looked for
 
 
 class Palms(NamedTuple):
-    """Palms, (k, 2) complex; the log odds that each is a hand's, (k,); and the hands' `EXTENT`, (k, 4)."""
+    """Palms, (k, 2) complex; the log odds that each is a hand's, (k,); and the hands' `EXTENT`, (k, 8)."""
 
     frames: np.ndarray
     logits: np.ndarray
@@ -61,7 +67,10 @@ def search(outline: np.ndarray) -> Palms:
 
 def follow(outline: np.ndarray, centre: np.ndarray, up: np.ndarray) -> Palms:
     """The one palm in an (n, 2) outline that is near a known one, whose `centre` and `up` are (2,) in pixels."""
-    return correct(outline, correct(outline, np.concatenate((centre, up)).view(complex)[None]).frames)
+    start = np.concatenate((centre, up)).view(complex)[None]
+    palms = correct(outline, start)
+    is_settled = np.abs(palms.frames - start).sum() < _SETTLED * abs(start[0, 1])
+    return palms if is_settled else correct(outline, palms.frames)
 
 
 def guesses(outline: np.ndarray) -> np.ndarray:
