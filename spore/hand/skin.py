@@ -98,7 +98,11 @@ def grow_skin(small: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, float]:
     patches = Patches(small)
     shares = patches.shares(known)
     seed = (shares > shares.max() / 2).astype(np.float32)
-    return _grow(patches, seed, least=0.7 * seed * shares)[patches.labels], patches.black
+    probability = _grow(patches, seed)
+    # The network may drop the background from a loose box, but not overrule the whole box, as it would a glove.
+    if np.average(probability > 0.5, weights=seed * patches.areas[: patches.count] + 1e-9) < 0.5:
+        probability = _grow(patches, seed, least=0.7 * seed * shares)
+    return probability[patches.labels], patches.black
 
 
 def shrink(photo: np.ndarray, box: Box | None) -> tuple[np.ndarray, tuple[int, int], float]:

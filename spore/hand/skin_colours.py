@@ -13,7 +13,6 @@ from spore.hand._colours import SHAPE, colour_cells
 from spore.hand.images import Box, check_box
 
 _ODDS_STEP = 16
-_REFITTING_SIZE = 96
 _LAYOUT_WEIGHT = 0.6  # below 1, since a layout was itself judged partly by colour
 
 
@@ -103,12 +102,6 @@ class SkinModel:
             layout = cv2.LUT(self.layout.resampled(origin, step, odds.shape), _LAYOUT_ODDS)
             odds = cv2.addWeighted(odds, 1, layout, _LAYOUT_WEIGHT, -127.5 * _LAYOUT_WEIGHT)
         return SkinMap(cv2.GaussianBlur(cv2.LUT(odds, _PROBABILITIES), (5, 5), 0), origin, step)
-
-    def refined(self, photo: np.ndarray, box: Box) -> "SkinModel":
-        """Refit to the skin and the background inside a box."""
-        small = reduce(photo, box, _REFITTING_SIZE)[0]
-        probability = self.segment(photo, box, _REFITTING_SIZE).probability / np.float32(255)
-        return SkinModel.fit(small, probability, self.black, self.layout)
 
 
 class _RgbModel(SkinModel):
