@@ -13,6 +13,7 @@ import numpy as np
 
 from spore import metrics, plots
 from spore.baselines import paper_methods
+from spore.criteria import Entropy, GaussianEntropy, Mixed
 from spore.hand.datasets import paper_four_poses, paper_single_pose
 from spore.hand.estimator import HandEstimator
 from spore.hand.labels import ANGLES, read_labels
@@ -96,12 +97,17 @@ def confusion(comparison, data, method):
     return markdown_table([("true pose", *classes), *rows])
 
 
+def variant(parameter, value, jobs):
+    model = StagedForest.paper(n_jobs=jobs)
+    if parameter == "p_regression":
+        return model.set_params(expert__criterion=Mixed(GaussianEntropy(), Entropy(), p_regression=value))
+    return model.set_params(**{parameter: value})
+
+
 def sweep(data, parameter, values, arguments):
-    methods = {
-        str(value): StagedForest.paper(n_jobs=arguments.jobs).set_params(**{parameter: value}) for value in values
-    }
+    methods = {str(value): variant(parameter, value, arguments.jobs) for value in values}
     scores = data.compare(methods, arguments.seeds).scores
-    rows = [(parameter.rpartition("__")[2], *scores), ("CMAE", *(f"{score.cmae:.2f}" for score in scores.values()))]
+    rows = [(parameter, *scores), ("CMAE", *(f"{score.cmae:.2f}" for score in scores.values()))]
     if data.poses is not None:
         rows.append(("poses", *(f"{score.accuracy:.1%}" for score in scores.values())))
     return markdown_table(rows)
@@ -142,7 +148,7 @@ def main():
 
     four_poses = rendered(paper_four_poses(), arguments.every, arguments.jobs)
     tables(2, "four poses", four_poses, arguments)
-    gain = sweep(four_poses, "expert__criterion__p_regression", GAIN_PROBABILITIES, arguments)
+    gain = sweep(four_poses, "p_regression", GAIN_PROBABILITIES, arguments)
     section("Probability of the regression gain, on four poses", gain)
 
     if "SPORE_DATA" not in os.environ:

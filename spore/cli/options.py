@@ -73,10 +73,6 @@ def add_jobs(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-j", "--jobs", type=whole(1), default=-1, metavar="N", help="cores to use (default: all)")
 
 
-def add_seed(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--seed", type=whole(0), default=0, metavar="N", help="the random seed (default: 0)")
-
-
 def hand_model(path: Path | None) -> "HandEstimator":
     """Load the model that `--model` names, or the shipped one."""
     from spore.forest.files import load

@@ -1,4 +1,7 @@
-"""Write a synthetic data set: images of our 3D hand, and their labels file."""
+"""Write a synthetic data set.
+
+Renders our 3D hand, and a labels file. By default it is either hand, palm or back, at any roll and in any pose.
+"""
 
 import argparse
 from pathlib import Path
@@ -9,28 +12,39 @@ from spore.cli.paths import make_folder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="a folder with no labels.csv")
-    parser.add_argument(
-        "-n", "--count", type=options.whole(1), default=1000, metavar="N", help="images (default: 1000)"
-    )
-    parser.add_argument("--poses", nargs="+", metavar="NAME", help="such as open, flat, v, point, fist (default: all)")
-    parser.add_argument("--people", type=options.whole(1), default=20, metavar="N", help="subjects (default: 20)")
-    parser.add_argument(
-        "--max-angle", type=options.between(0, 90), default=60, metavar="DEGREES", help="from frontal (default: 60)"
-    )
-    parser.add_argument("--size", type=options.whole(32), default=160, metavar="PIXELS", help="a side (default: 160)")
-    parser.add_argument("--photos", action="store_true", help="shaded colour pictures in place of masks")
-    options.add_seed(parser)
+    add = parser.add_argument
+    add("-o", "--output", type=Path, required=True, metavar="DIR", help="a folder with no labels.csv")
+    add("-n", "--count", type=options.whole(1), metavar="N", help="images (default: 1000, or all of a paper's set)")
+    add("--size", type=options.whole(32), metavar="PIXELS", help="a side (default: 160, or 320 for a paper's set)")
+    add("--photos", action="store_true", help="shaded colour pictures in place of masks")
+    add("--paper", choices=("one-pose", "four-poses"), help="a fixed set of upright hands, shaped as the paper's")
+    add = parser.add_argument_group("without --paper").add_argument
+    add("--poses", nargs="+", metavar="NAME", help="such as open, flat, v, point, fist (default: all)")
+    add("--people", type=options.whole(1), metavar="N", help="subjects (default: 20)")
+    add("--max-angle", type=options.between(0, 90), metavar="DEGREES", help="from frontal (default: 60)")
+    add("--seed", type=options.whole(0), metavar="N", help="the random seed (default: 0)")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from spore.hand.datasets import training_scenes, write_dataset
+    import numpy as np
 
-    poses = arguments.poses and [name for names in arguments.poses for name in names.lower().split(",")]
-    scenes = training_scenes(
-        arguments.count, arguments.seed, poses=poses, max_angle=arguments.max_angle, n_people=arguments.people
-    )
+    from spore.hand import datasets
+
+    if arguments.paper:
+        if {arguments.people, arguments.max_angle, arguments.seed} != {None} or arguments.poses:
+            raise ValueError("a --paper set is fixed, so it takes no --poses, --people, --max-angle or --seed")
+        scenes = datasets.paper_single_pose() if arguments.paper == "one-pose" else datasets.paper_four_poses()
+        scenes = scenes[np.linspace(0, len(scenes) - 1, min(arguments.count or len(scenes), len(scenes)), dtype=int)]
+    else:
+        scenes = datasets.training_scenes(
+            arguments.count or 1000,
+            arguments.seed or 0,
+            poses=arguments.poses and [name for names in arguments.poses for name in names.lower().split(",")],
+            max_angle=arguments.max_angle or 60,
+            n_people=arguments.people or 20,
+        )
+    side = arguments.size or (320 if arguments.paper else 160)
     make_folder(arguments.output)
-    labels = write_dataset(arguments.output, scenes, (arguments.size,) * 2, arguments.photos, verbose=True)
-    say(f"rendered {count(arguments.count, 'photo' if arguments.photos else 'mask')}")
+    labels = datasets.write_dataset(arguments.output, scenes, (side, side), arguments.photos, verbose=True)
+    say(f"rendered {count(len(scenes), 'photo' if arguments.photos else 'mask')}")
     print(labels)

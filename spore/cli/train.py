@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--recipe", choices=("default", "paper"), default="default", help="our most accurate one, or the paper's own"
     )
-    options.add_seed(parser)
+    parser.add_argument("--seed", type=options.whole(0), default=0, metavar="N", help="the random seed (default: 0)")
     options.add_jobs(parser)
 
 
@@ -32,11 +32,15 @@ def run(arguments: argparse.Namespace) -> None:
     make_folder(arguments.output.parent)
     model = HandEstimator(arguments.recipe, n_jobs=arguments.jobs, random_state=arguments.seed, verbose=1)
     model.fit(labels.images, labels.angles, poses=labels.poses, groups=labels.subjects)
-    model.save(arguments.output)
+    model.set_params(n_jobs=-1, verbose=0).save(arguments.output)  # those were settings of this run alone
 
     if len(model.missed_):
         say(f"left out {count(len(model.missed_), 'image')} with no hand, such as {labels.images[model.missed_[0]]}")
     say(f"wrote {arguments.output} ({arguments.output.stat().st_size / 1e6:.1f} MB)")
     has_people = labels.subjects is not None and len(set(labels.subjects)) > 1
     print(f"out-of-bag error, grouped by {'subject' if has_people else 'blocks of rows'}:")
-    print(format_summary(Evaluation.out_of_bag(model, labels.angles, labels.poses).summary()))
+    summary = Evaluation.out_of_bag(model, labels.angles, labels.poses).summary()
+    print(format_summary(summary))
+    if summary["cmae"] is not None and summary["cmae"] > summary["constant_cmae"]:
+        remedy = "try the default recipe" if arguments.recipe == "paper" else "check the labels, or add images"
+        say(f"spore: warning: its angles are worse than a constant guess; {remedy}")

@@ -42,6 +42,12 @@ def test_render_writes_a_labels_file_that_its_seed_fixes(spore, refusal):
     assert "already exists" in refusal("render", "-o", "a")
 
 
+def test_render_spreads_a_part_of_a_papers_set_over_its_people(spore, refusal):
+    assert spore("render", "-o", "a", "--paper", "one-pose", "-n", 3).code == 0
+    assert read_labels("a/labels.csv").angles == pytest.approx(paper_single_pose().angles[[0, 4706, -1]], abs=0.006)
+    assert "is fixed" in refusal("render", "-o", "b", "--paper", "one-pose", "--seed", 0)
+
+
 def test_evaluate_counts_a_missed_hand_as_zero_angles_and_a_wrong_pose(spore, paper_model, test_csv):
     labels = read_labels(test_csv)
     labels.images[0] = Path("empty.png")
