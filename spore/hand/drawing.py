@@ -73,7 +73,7 @@ def _draw_posterior(picture: np.ndarray, hand: Hand, place: int, colour: Colour,
     """Insets stand in a row from the bottom left corner, as many as fit."""
     side, gap = round(92 * unit), round(8 * unit)
     left, top = gap + place * (side + gap), picture.shape[0] - gap - side
-    if hand.posterior is None or hand.grid is None or left + side > picture.shape[1] or top < 2 * side:
+    if hand.posterior is None or hand.grid is None or left + side > picture.shape[1] or top < 3 * side:
         return
     heat = cv2.resize(np.sqrt(hand.posterior / hand.posterior.max()).T[::-1], (side, side))
     inset = cv2.applyColorMap((heat * 255).astype(np.uint8), cv2.COLORMAP_INFERNO)
