@@ -96,7 +96,7 @@ def _within(steps: np.ndarray, limits: np.ndarray) -> np.ndarray:
 
 
 def _loss_slopes(outputs: np.ndarray, steps: np.ndarray, extents: np.ndarray) -> np.ndarray:
-    """The gradient of cross-entropy for the logit, and of Huber's loss, which shrugs off ambiguous shapes, for the rest."""
+    """The gradient of cross-entropy for the logit, and for the rest of Huber's loss, which forgives ambiguity."""
     slopes = np.zeros_like(outputs)
     near, in_reach = _within(steps, NEAR), _within(steps, IN_REACH)
     slopes[:, LOGIT] = (1 + np.tanh(outputs[:, LOGIT] / 2)) / 2 - near

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from spore.hand import _outline
+from spore.hand import _outline, palms, regions
 from spore.hand.palms import BACK, COMPASS, Palms
 from spore.hand.silhouette import Silhouette
 
@@ -19,32 +19,42 @@ _CLEAR_EDGE = 0.2  # a change in log colour
 _USUAL_SIZE = 0.05  # a palm's radius over the photo's side
 
 
-def cut_hand(region: np.ndarray, palms: Palms, image: np.ndarray) -> Silhouette | None:
-    """The hand of the first of `palms` in a region's (n, 2) outline, or None if there is nothing around that palm."""
-    if not len(palms.frames):
+def search_region(region: np.ndarray, image: np.ndarray) -> Silhouette | None:
+    """The most hand-like part of a region's (n, 2) outline."""
+    return _cut_hand(region, palms.search(regions.coarse(region)), image)
+
+
+def follow_palm(region: np.ndarray, centre: np.ndarray, like: Silhouette, image: np.ndarray) -> Silhouette | None:
+    """The hand in a region whose palm is near `centre`, with about the size and the direction of another's."""
+    return _cut_hand(region, palms.follow(regions.coarse(region), centre, like.axis * like.radius), image)
+
+
+def _cut_hand(region: np.ndarray, found: Palms, image: np.ndarray) -> Silhouette | None:
+    """The hand of the first palm in a region's (n, 2) outline, or None if there is nothing around that palm."""
+    if not len(found.frames):
         return None
-    centre, up = palms.frames[0].tolist()
-    reaches = palms.extents[0].tolist()
+    centre, up = found.frames[0].tolist()
+    reaches = found.extents[0].tolist()
     radius, axis = abs(up), up / abs(up)
     wrist = centre - reaches[BACK] * up
 
     outline = whole = cut(region, wrist, axis, centre)
     # Whatever goes on far beyond the fingers' reach is something else that the hand touches.
     farthest = _outline.reaches(whole, centre.real, centre.imag, axis.real, axis.imag)
-    for turn, reach, found, leeway in zip(COMPASS.tolist(), reaches, farthest, _LEEWAY, strict=True):
-        if found > (reach + _FLESH + leeway) * radius:
+    for turn, reach, distance, leeway in zip(COMPASS.tolist(), reaches, farthest, _LEEWAY, strict=True):
+        if distance > (reach + _FLESH + leeway) * radius:
             outline = cut(outline, centre + (reach + _FLESH) * turn * up, -turn * axis, centre)
     if outline is not whole:
         outline = cut(outline, wrist + 1e-3 * up, axis, centre)  # to start at the wrist again
-    if len(outline) < _LEAST_VERTICES:
+    points = np.array([centre, wrist, axis]).view(np.float64).reshape(3, 2)
+    if len(outline) < _LEAST_VERTICES or regions.depth(outline, points[0]) < -radius:
         return None
 
     margin = 0.25 + (_BORDER * radius if image.ndim == 3 else 0)
     bounds = (margin - 0.5, margin - 0.5, image.shape[1] - 0.5 - margin, image.shape[0] - 0.5 - margin)
     # The border may cross the heel of the hand as a sleeve would.
     hidden = _outline.length_outside(outline, bounds, axis.real, axis.imag, (centre / axis).real - 0.4 * radius)
-    points = np.array([centre, wrist, axis]).view(np.float64).reshape(3, 2)
-    logit = float(palms.logits[0]) + (_doubt(outline, radius, image) if image.ndim == 3 else 0)
+    logit = float(found.logits[0]) + (_doubt(outline, radius, image) if image.ndim == 3 else 0)
     score = (1 + math.tanh(logit / 2)) / 2
     return Silhouette(outline, region, points[0], radius, points[1], points[2], score, hidden > _TOUCH * radius)
 

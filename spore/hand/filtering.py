@@ -40,11 +40,11 @@ class OrientationFilter:
         """Take a frame's own float32 posterior and answer, and return those in the light of the earlier frames."""
         if self._belief is not None:
             turn = self._turn(complex(*angles))
+            floor = _OUTLIERS / posterior.size
             belief = cv2.GaussianBlur(self._belief, (0, 0), sigmaX=turn / self._cell[1], sigmaY=turn / self._cell[0])
-            belief += _OUTLIERS / belief.size
             # Neighbouring frames make the same mistakes, so each counts as a quarter of an observation.
-            belief *= np.sqrt(np.sqrt(posterior + _OUTLIERS / belief.size))
-            posterior = belief / belief.sum()
+            posterior = (belief + floor) * np.sqrt(np.sqrt(posterior + floor))
+            posterior /= posterior.sum()
             angles = self._point(posterior)
         self._belief, self._angles = posterior.copy(), complex(*angles)
         return posterior, angles

@@ -1,17 +1,19 @@
 """From a mask or a photo to located hands."""
 
 import math
+from collections.abc import Iterator
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from spore.hand import palms, regions
-from spore.hand.cutting import cut_hand
-from spore.hand.faces import face_skin, find_faces
+from spore.hand import regions
+from spore.hand.cutting import follow_palm, search_region
+from spore.hand.face_tracking import face_in
+from spore.hand.faces import face_skin
 from spore.hand.images import Box
 from spore.hand.silhouette import Silhouette
-from spore.hand.skin import SkinModel, skin_models
-from spore.hand.skin_colours import reduce
+from spore.hand.skin import SkinModel, refine, skin_models
 
 # Scores from which a shape counts as a hand:
 SURE = 0.9  # whatever else is in view
@@ -20,15 +22,16 @@ LIKELY = 0.04  # when it is the best in a photo
 POSSIBLE = 0.005  # when it is the best in a mask, which someone has already made to show a hand
 
 SEARCH_SIZE = 320  # pixels along a photo's longer side when all of it is searched
-CLOSE_SIZE = 224  # and along a box around one hand
+_CLOSE_SIZE = 224  # and along a box around one hand
 _LEAST_SHARE = 0.04  # of the largest region's area: smaller ones are specks
 _LEAST_PLUMPNESS = 0.008  # area over squared perimeter: an open hand on a long arm has about 0.012
 _MOST_CONVEXITY = 0.985  # area over the convex hull's
-_LATER_GUESS = 2.0  # the merit that each further guess at the skin's colour must make up for
+_LATER_GUESS = 1.0  # the merit that each further guess at the skin's colour must make up for
+_STRICTER = 48  # three natural units of log odds, in a skin table's bytes
 _CUT_OFF = 2.0  # and that a shape cut by the border must
 _GOOD_ENOUGH = 0.7  # the score at which guessing stops
 _LARGE = 0.2  # a hand's side over the photo's
-_FACE_SIZE = 72  # pixels along the box in which a doubtful hand's surroundings are searched for a face
+HEAD_MARGIN = 0.6  # palm radii around a doubtful shape, within which it may turn out to be a face
 
 
 def find_hands(
@@ -55,7 +58,7 @@ def find_hands(
         return hands_in_mask(image, expected=expected)
     if face and not skin:
         skin = face_skin(image, face)
-    model, found = (skin, candidates(image, skin)) if skin else guess_skin(image)
+    model, found = (skin, _candidates(image, skin)) if skin else guess_skin(image)
     hands: list[Silhouette] = []
     for hand in found:
         least = SURE if hands else 0 if expected else least_score(hand, image.shape)
@@ -64,7 +67,8 @@ def find_hands(
         hand = _look_closer(image, model, hand, refit=skin is None)
         if hand.score < least:
             continue
-        face = face or (_face_near(image, hand) if hand.score < _GOOD_ENOUGH and not expected else None)
+        if face is None and hand.score < SURE and not expected:
+            face = face_in(image, hand.surroundings(image.shape, HEAD_MARGIN))
         if not (face and is_head(hand, face)):
             hands.append(hand)
     return _largest_first(hands)
@@ -80,11 +84,11 @@ def hands_in_mask(mask: np.ndarray, *, expected: bool = False) -> list[Silhouett
 
 
 def guess_skin(photo: np.ndarray) -> tuple[SkinModel | None, list[Silhouette]]:
-    """The guess at a photo's skin colour that shows the clearest hand, and its `candidates`."""
+    """The guess at a photo's skin colour that shows the clearest hand, and the shapes that it shows, best first."""
     chosen: SkinModel | None = None
     found: list[Silhouette] = []
-    for model in skin_models(photo):
-        shapes = candidates(photo, model)
+    for model in _guesses(photo):
+        shapes = _candidates(photo, model)
         is_good = bool(shapes) and shapes[0].score >= _GOOD_ENOUGH
         # Every further guess is a further chance for clutter to look like a hand, so it has to win clearly.
         if chosen is None or (is_good and (not found or merit(shapes[0]) > merit(found[0]) + _LATER_GUESS)):
@@ -94,14 +98,10 @@ def guess_skin(photo: np.ndarray) -> tuple[SkinModel | None, list[Silhouette]]:
     return chosen, found
 
 
-def candidates(photo: np.ndarray, skin: SkinModel) -> list[Silhouette]:
-    """The most hand-like part of each large region of skin, best first, however poor."""
-    return _ranked(regions.outlines_in(photo, skin, None, SEARCH_SIZE), photo)
-
-
 def merit(hand: Silhouette) -> float:
     """What ranks one image's shapes: the log odds of the score, more for size, and less where the border cuts."""
-    return _log_odds(hand.score) + math.log(hand.area + 1) / 2 - _CUT_OFF * hand.cut_off
+    odds = (hand.score + 1e-6) / (1 - hand.score + 1e-6)
+    return math.log(odds * (hand.area + 1)) - _CUT_OFF * hand.cut_off
 
 
 def least_score(hand: Silhouette, image_shape: tuple[int, ...]) -> float:
@@ -117,43 +117,29 @@ def is_head(hand: Silhouette, face: Box) -> bool:
     return abs(across) < 0.65 and -0.9 < down < 1.4 and hand.score < (SURE if down > 0.6 else _UNMISTAKABLE)
 
 
-def search_region(region: np.ndarray, image: np.ndarray) -> Silhouette | None:
-    """The most hand-like part of a region's (n, 2) outline."""
-    return cut_hand(region, palms.search(regions.coarse(region)), image)
+def _candidates(photo: np.ndarray, skin: SkinModel) -> list[Silhouette]:
+    """The most hand-like part of each large region of skin, best first, however poor."""
+    return _ranked(regions.outlines_in(photo, skin, None, SEARCH_SIZE), photo)
 
 
-def follow_palm(region: np.ndarray, centre: np.ndarray, like: Silhouette, image: np.ndarray) -> Silhouette | None:
-    """The hand in a region whose palm is near `centre`, with about the size and the direction of another's."""
-    return cut_hand(region, palms.follow(regions.coarse(region), centre, like.axis * like.radius), image)
-
-
-def surroundings(hand: Silhouette, image_shape: tuple[int, ...], margin: float) -> Box:
-    """A box around a hand and the start of its forearm, `margin` palm radii wider on each side, within the image."""
-    x, y, width, height = hand.box
-    arm_x, arm_y = (hand.wrist - hand.radius * hand.axis).tolist()
-    margin *= hand.radius
-    left, top = max(round(min(x, arm_x) - margin), 0), max(round(min(y, arm_y) - margin), 0)
-    right = min(round(max(x + width, arm_x) + margin), image_shape[1])
-    bottom = min(round(max(y + height, arm_y) + margin), image_shape[0])
-    return left, top, right - left, bottom - top
+def _guesses(photo: np.ndarray) -> Iterator[SkinModel]:
+    """The guesses at a photo's skin. The first also comes with a higher threshold, which parts a hand from clutter."""
+    for rank, model in enumerate(skin_models(photo)):
+        yield model
+        if rank == 0:
+            yield replace(model, table=np.maximum(model.table, _STRICTER) - _STRICTER)
 
 
 def _look_closer(photo: np.ndarray, skin: SkinModel, hand: Silhouette, refit: bool) -> Silhouette:
     """Outline a hand again, more finely and with the colours of its own surroundings, unless that spoils it."""
-    box = surroundings(hand, photo.shape, margin=1.2)
-    around = regions.outlines_in(photo, skin.refined(photo, box) if refit else skin, box, CLOSE_SIZE, most=3)
+    box = hand.surroundings(photo.shape, margin=1.2)
+    local = refine(photo, skin, box) if refit else skin
+    if local is skin and max(max(photo.shape) / SEARCH_SIZE, 1) <= max(max(box[2:]) / _CLOSE_SIZE, 1):
+        return hand  # it has been seen as closely already
+    around = regions.outlines_in(photo, local, box, _CLOSE_SIZE, most=3)
     region = regions.nearest(around, hand.centre, 0)
     closer = None if region is None else follow_palm(region, hand.centre, hand, photo)
     return closer if closer and merit(closer) > merit(hand) - 1 else hand
-
-
-def _face_near(photo: np.ndarray, hand: Silhouette) -> Box | None:
-    """The face that a shape may be part of. The detector is slow, so it sees only the shape's surroundings."""
-    small, (x, y), step = reduce(photo, surroundings(hand, photo.shape, margin=1.0), _FACE_SIZE)
-    for face in find_faces(small):
-        left, top, width, height = (round(value * step) for value in face)
-        return x + left, y + top, width, height
-    return None
 
 
 def _could_be_hand(region: np.ndarray, mask: np.ndarray) -> bool:
@@ -163,12 +149,8 @@ def _could_be_hand(region: np.ndarray, mask: np.ndarray) -> bool:
     return (
         area > _LEAST_PLUMPNESS * cv2.arcLength(points, closed=True) ** 2
         and area < _MOST_CONVEXITY * cv2.contourArea(cv2.convexHull(points))
-        and 0.05 < area / np.count_nonzero(mask) < 1.5
+        and 0.05 < area / int(np.count_nonzero(mask)) < 1.5
     )
-
-
-def _log_odds(score: float) -> float:
-    return math.log((score + 1e-6) / (1 - score + 1e-6))
 
 
 def _ranked(outlines: list[np.ndarray], image: np.ndarray) -> list[Silhouette]:

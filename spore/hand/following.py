@@ -6,15 +6,16 @@ for hands that have come, or come back.
 
 import itertools
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from spore.hand import regions
-from spore.hand.cutting import cut
+from spore.hand.cutting import cut, search_region
 from spore.hand.face_tracking import FaceTracker
 from spore.hand.faces import face_skin
-from spore.hand.finding import LIKELY, SEARCH_SIZE, SURE, guess_skin, is_head, least_score, merit, search_region
+from spore.hand.finding import HEAD_MARGIN, LIKELY, SEARCH_SIZE, SURE, guess_skin, is_head, least_score, merit
 from spore.hand.images import Box, check_box
 from spore.hand.silhouette import Silhouette
 from spore.hand.skin import calibrate
@@ -31,6 +32,7 @@ _MISSED = 30  # frames for which a hand that has gone is wanted
 _HAND_SIZE = (0.28, 2.2)
 _ARM_REACH = 5.5
 
+_LOYALTY = 4  # a known hand is kept on this many times less belief than a new one needs
 _MOVING = 0.3  # the belief that a shape earns by moving beside a face, however blurred it is
 _CHANGE = 15  # grey levels by which such a shape differs from what was there at the last search
 
@@ -82,6 +84,10 @@ class HandFollower:
         return [track for track in self._tracks if track.visible]
 
     @property
+    def _clear(self) -> list[Track]:
+        return [track for track in self._visible if track.belief > 0.5]
+
+    @property
     def _colours(self) -> SkinModel | None:
         return self._skin.model if self._skin else None
 
@@ -103,11 +109,8 @@ class HandFollower:
         self._learn_from_face(image)
 
     def _learn_from_face(self, photo: np.ndarray) -> None:
-        if self.face and not self._given_skin and not self._has_clear_hand():
+        if self.face and not self._given_skin and not self._clear:
             self._skin = SkinTracker(face_skin(photo, self.face))
-
-    def _has_clear_hand(self) -> bool:
-        return any(track.belief > 0.5 for track in self._visible)
 
     def _follow(self, image: np.ndarray) -> bool:
         """Move each visible track to this frame. Return whether all are still visible."""
@@ -115,7 +118,7 @@ class HandFollower:
         for track in tracks:
             others = [other.hand for other in tracks if other is not track and other.visible]
             hand = track.look(image, self._colours, others, self.face)
-            if hand and self._is_credible(hand, track.belief * 4):
+            if hand and self._is_credible(hand, _LOYALTY * track.belief):
                 track.move(self._index, hand)
             else:
                 track.visible = False
@@ -140,8 +143,9 @@ class HandFollower:
                 return
         beliefs = self._beliefs(self._free_shapes(image), image)
         found = [hand for hand in beliefs if self._is_credible(hand, beliefs[hand])]
-        doubtful = [*found, *(track.hand for track in self._visible if track.belief < 0.5)]
-        if doubtful and image.ndim == 3 and self._face.detect(self._index, image):
+        shapes = [*found[:MOST_HANDS], *(track.hand for track in self._visible if track.belief < SURE)]
+        suspects = [hand.surroundings(image.shape, HEAD_MARGIN) for hand in shapes if hand.score < SURE]
+        if suspects and image.ndim == 3 and self._face.detect(self._index, image, suspects):
             self._learn_from_face(image)
             found = [hand for hand in found if self._is_credible(hand, beliefs[hand])]
         if not self.face:  # with nothing else to go by, a second hand must be a clear one, as in a photo
@@ -151,7 +155,7 @@ class HandFollower:
     def _guess_colour(self, photo: np.ndarray) -> None:
         """While no clear hand is in view, try now and then whether one shows under other skin colours."""
         wait = _IDLE_SEARCH if self._visible or self.face else 2 * _EAGER_SEARCH
-        if self._given_skin or self._has_clear_hand() or self._index - self._guessed < wait:
+        if self._given_skin or self._clear or self._index - self._guessed < wait:
             return
         self._guessed = self._index
         model, found = guess_skin(photo)
@@ -159,13 +163,14 @@ class HandFollower:
             self._skin = SkinTracker(model)
 
     def _free_shapes(self, image: np.ndarray) -> list[Silhouette]:
-        """The most hand-like part of each region that holds no visible hand."""
+        """The most hand-like part of each region that holds no clear hand."""
         shapes = []
         for region in regions.outlines_in(image, self._colours, None, SEARCH_SIZE):
             for part in (region, *self._beside_face(region)):
-                if all(regions.depth(part, track.hand.centre) < 0 for track in self._visible):
-                    shapes.append(search_region(part, image))
-        ranked = sorted(filter(None, shapes), key=merit, reverse=True)
+                is_free = all(regions.depth(part, track.hand.centre) < 0 for track in self._clear)
+                if is_free and (hand := search_region(part, image)):
+                    shapes.append(hand if part is region else replace(hand, cut_off=True))
+        ranked = sorted(shapes, key=merit, reverse=True)
         return [hand for hand in ranked if not any(track.overlaps(hand) for track in self._visible)]
 
     def _beside_face(self, region: np.ndarray) -> list[np.ndarray]:
@@ -210,10 +215,13 @@ class HandFollower:
         for hand, belief in beliefs.items():
             if any(math.dist(hand.centre, other.centre) < hand.radius + other.radius for other in found):
                 continue
-            if len(found) + len(self._visible) == MOST_HANDS:
-                weakest = min(self._visible, key=lambda track: track.belief)
+            # It has to displace a track if there is no room, or if one sits on its arm.
+            is_full = len(found) + len(self._visible) == MOST_HANDS
+            rivals = [track for track in self._visible if regions.depth(hand.region, track.hand.centre) > 0]
+            if rivals or is_full:
+                weakest = min(rivals or self._visible, key=lambda track: track.belief)
                 if belief < 2 * weakest.belief + LIKELY:
-                    break
+                    continue
                 weakest.visible = False
             found.append(hand)
         while found and (hidden := [track for track in self._tracks if not track.visible]):

@@ -112,7 +112,9 @@ def _glance(outline: np.ndarray, frames: np.ndarray) -> Palms:
 
 
 def _palms(frames: np.ndarray, outputs: np.ndarray) -> Palms:
-    return Palms(moved(frames, outputs[:, STEP]), outputs[:, LOGIT], outputs[:, EXTENT])
+    # Far from any palm the network has learned no step, and must not send a guess off to infinity.
+    steps = np.minimum(np.maximum(outputs[:, STEP], -1), 1)
+    return Palms(moved(frames, steps), outputs[:, LOGIT], outputs[:, EXTENT])
 
 
 @cache

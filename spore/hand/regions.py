@@ -43,7 +43,7 @@ def outlines_in(
     """
     if image.ndim == 2 or skin is None:
         x, y, width, height = box or (0, 0, image.shape[1], image.shape[0])
-        return [outline + (x, y) for outline in outlines(image[y : y + height, x : x + width], most)]
+        return [np.add(outline, (x, y)) for outline in outlines(image[y : y + height, x : x + width], most)]
     skin_map = skin.segment(image, box, size)
     found = outlines(skin_map.mask, most)
     for outline in found:

@@ -7,7 +7,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from spore.hand import _outline
+from spore.hand import _outline, regions
 from spore.hand.images import Box
 
 
@@ -33,7 +33,7 @@ class Silhouette:
     score : float
         How much the shape looks like a hand, from 0 to 1.
     cut_off : bool
-        Whether the image's border hides a part of the hand.
+        Whether a part of the hand is lost: past the image's border or, in a video, against a face or a hand.
     """
 
     outline: np.ndarray
@@ -53,7 +53,7 @@ class Silhouette:
     @cached_property
     def area(self) -> float:
         """The area inside `outline`, in square pixels."""
-        return cv2.contourArea(self.outline.astype(np.float32))
+        return regions.area(self.outline)
 
     @cached_property
     def box(self) -> Box:
@@ -66,3 +66,13 @@ class Silhouette:
         """The silhouette in `box`: (height, width) bool."""
         x, y, width, height = self.box
         return _outline.fill(self.outline - (x, y), height, width).view(bool)
+
+    def surroundings(self, image_shape: tuple[int, ...], margin: float) -> Box:
+        """A box in the image around the hand and the start of its forearm, with `margin` palm radii to spare."""
+        x, y, width, height = self.box
+        arm_x, arm_y = (self.wrist - self.radius * self.axis).tolist()
+        margin *= self.radius
+        left, top = max(round(min(x, arm_x) - margin), 0), max(round(min(y, arm_y) - margin), 0)
+        right = min(round(max(x + width, arm_x) + margin), image_shape[1])
+        bottom = min(round(max(y + height, arm_y) + margin), image_shape[0])
+        return left, top, right - left, bottom - top

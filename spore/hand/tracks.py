@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from spore.hand import regions
-from spore.hand.cutting import cut
-from spore.hand.finding import follow_palm, merit, search_region, surroundings
+from spore.hand.cutting import cut, follow_palm, search_region
+from spore.hand.finding import merit
 from spore.hand.images import Box
 from spore.hand.silhouette import Silhouette
 from spore.hand.skin_colours import SkinModel
@@ -50,11 +50,14 @@ class Track:
         centre = last.centre + self.velocity
         for margin in _MARGINS:
             room = margin + 1.5 * math.hypot(*self.velocity) / last.radius
-            box = surroundings(last, image.shape, room)
+            box = last.surroundings(image.shape, room)
             region = regions.nearest(regions.outlines_in(image, skin, box, _BOX_SIZE, 3), centre, room * last.radius)
-            hand = None if region is None else self._hand_in(_own_part(region, centre, others, face), centre, image)
+            if region is None:
+                continue
+            part = _own_part(region, centre, others, face)
+            hand = self._hand_in(part, centre, image)
             if hand and (margin == _MARGINS[-1] or _is_clear_of(hand.box, box, image.shape)):
-                return hand
+                return hand if part is region else replace(hand, cut_off=True)
         return None
 
     def move(self, index: int, hand: Silhouette) -> None:
