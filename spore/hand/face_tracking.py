@@ -5,32 +5,13 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from spore.hand.faces import _cascade, find_faces
+from spore.hand.faces import face_in, find_faces
 from spore.hand.images import Box, check_box
-from spore.hand.skin_colours import reduce
 
-_TEMPLATE_WIDTH = 24  # pixels, as the detector's own window
-_HEAD_SIZE = 60  # pixels along a box that may be a head
+_TEMPLATE_WIDTH = 24  # pixels
 _LEAST_MATCH = 0.55  # the correlation below which the face counts as hidden
 _PATIENCE = 30  # frames for which a hidden face, as behind a hand, is taken to stay where it was
 _FIRST_WAIT, _LONGEST_WAIT = 15, 240  # frames between runs of the detector that find nothing
-
-
-def face_in(photo: np.ndarray, box: Box) -> Box | None:
-    """The face in a box of a BGR photo that may be a head, or None.
-
-    One small box leaves the detector few chances to err, so it can be keener than in `find_faces`, and far quicker.
-    """
-    double, (x, y), step = reduce(photo, box, 2 * _HEAD_SIZE)
-    small, _, halving = reduce(double, None, _HEAD_SIZE)
-    cascade, side = _cascade(), min(small.shape[:2])
-    if cascade is None or side <= _TEMPLATE_WIDTH:
-        return None
-    grey, smallest = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY), (_TEMPLATE_WIDTH, _TEMPLATE_WIDTH)
-    for face in cascade.detect_multi_scale(grey, 1.1, 1, smallest, (side, side), min_neighbor_number=2):
-        left, top, width, height = (round(face[key] * step * halving) for key in ("c", "r", "width", "height"))
-        return check_box((x + left, y + top, width, height), photo.shape)
-    return None
 
 
 class FaceTracker:
@@ -52,14 +33,17 @@ class FaceTracker:
         self.box, self._seen = box, index
         self._template = _reduced(photo, box, box[2] / _TEMPLATE_WIDTH)
 
-    def detect(self, index: int, photo: np.ndarray, suspects: Sequence[Box] = ()) -> bool:
-        """Unless a face is in sight, look for one: in the `suspects`, and now and then everywhere. Say if one is new."""
-        if self.box and index - self._seen < _FIRST_WAIT:
-            return False
-        for face in filter(None, (face_in(photo, box) for box in suspects if self.box is None)):
-            self.start(index, photo, face)
-            return True
-        if index < self._next_detection:
+    def check(self, index: int, photo: np.ndarray, suspects: Sequence[Box]) -> bool:
+        """With no face in view, try whether one of these boxes is a head. Return whether one is."""
+        for box in suspects if self.box is None else ():
+            if face := face_in(photo, box):
+                self.start(index, photo, face)
+                return True
+        return False
+
+    def detect(self, index: int, photo: np.ndarray) -> bool:
+        """Search the whole frame, unless a face is in sight or that was done lately. Return whether one was found."""
+        if index < self._next_detection or (self.box and index - self._seen < _FIRST_WAIT):
             return False
         faces = find_faces(photo)
         if faces:

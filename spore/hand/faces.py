@@ -11,27 +11,25 @@ from spore.hand.skin import grow_skin, shrink
 from spore.hand.skin_colours import SkinModel, histogram_skin, reduce
 
 _SEARCH_SIZE = 320  # pixels along the longer side; the cascade sees faces from 24 of them
+_HEAD_SIZE = 60  # and along a box that may be a head
+_FACE_OF_HEAD = 0.55  # the least share of that box's width that its face takes up
 _CHROMATICITY_REACH = 17  # of 255
 
 
 def find_faces(photo: np.ndarray) -> list[Box]:
     """The upright, frontal faces in a BGR photo, largest first. Without the `face` extra there are none."""
-    cascade = _cascade()
-    if cascade is None:
-        return []
-    small, _, step = reduce(photo, None, _SEARCH_SIZE)
-    side = min(small.shape[:2])
-    if side <= 24:
-        return []
-    found = cascade.detect_multi_scale(
-        cv2.cvtColor(small, cv2.COLOR_BGR2GRAY),
-        scale_factor=1.2,
-        step_ratio=1,
-        min_size=(24, 24),
-        max_size=(side, side),
-    )
-    boxes = [np.multiply([face[key] for key in ("c", "r", "width", "height")], step) for face in found]
-    return sorted((check_box(tuple(box), photo.shape) for box in boxes), key=lambda box: -box[2])
+    return _detect(photo, *reduce(photo, None, _SEARCH_SIZE), scale_factor=1.2, min_neighbor_number=4)
+
+
+def face_in(photo: np.ndarray, box: Box) -> Box | None:
+    """The face in a box of a BGR photo that may be a head, or None.
+
+    One small box leaves the detector few chances to err, so it can be keener than in `find_faces`, and far quicker.
+    """
+    double, origin, step = reduce(photo, box, 2 * _HEAD_SIZE)
+    small, _, halving = reduce(double, None, _HEAD_SIZE)
+    faces = _detect(photo, small, origin, step * halving, scale_factor=1.1, min_neighbor_number=2)
+    return faces[0] if faces and faces[0][2] > _FACE_OF_HEAD * min(box[2:]) else None
 
 
 def face_skin(photo: np.ndarray, face: Box) -> SkinModel:
@@ -51,6 +49,18 @@ def face_skin(photo: np.ndarray, face: Box) -> SkinModel:
     oval = ((x + width / 2, y + height / 2), (0.8 * width + 1, 0.9 * height + 1), 0)
     is_inside = cv2.ellipse(np.zeros(is_near.shape, np.uint8), oval, 1, -1) > 0
     return SkinModel.fit(small, *grow_skin(small, is_near & is_inside))
+
+
+def _detect(photo: np.ndarray, small: np.ndarray, origin: tuple[int, int], step: float, **keenness: float) -> list[Box]:
+    """The faces in a part of a photo as `reduce` gives it, in the photo's pixels and largest first."""
+    cascade, side = _cascade(), min(small.shape[:2])
+    if cascade is None or side <= 24:
+        return []
+    grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
+    found = cascade.detect_multi_scale(grey, step_ratio=1, min_size=(24, 24), max_size=(side, side), **keenness)
+    boxes = np.reshape([(face["c"], face["r"], face["width"], face["height"]) for face in found], (-1, 4)) * step
+    boxes[:, :2] += origin
+    return sorted((check_box(tuple(box), photo.shape) for box in boxes), key=lambda box: -box[2])
 
 
 def _chromaticity(pixels: np.ndarray) -> np.ndarray:

@@ -9,9 +9,8 @@ import numpy as np
 
 from spore.hand import regions
 from spore.hand.cutting import follow_palm, search_region
-from spore.hand.face_tracking import face_in
-from spore.hand.faces import face_skin
-from spore.hand.images import Box
+from spore.hand.faces import face_in, face_skin
+from spore.hand.images import Box, check_box
 from spore.hand.silhouette import Silhouette
 from spore.hand.skin import SkinModel, refine, skin_models
 
@@ -56,8 +55,9 @@ def find_hands(
     """
     if image.ndim == 2:
         return hands_in_mask(image, expected=expected)
-    if face and not skin:
-        skin = face_skin(image, face)
+    if face is not None:
+        face = check_box(face, image.shape)
+        skin = skin or face_skin(image, face)
     model, found = (skin, _candidates(image, skin)) if skin else guess_skin(image)
     hands: list[Silhouette] = []
     for hand in found:

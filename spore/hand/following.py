@@ -98,18 +98,18 @@ class HandFollower:
         for track in self._tracks:
             track.visible = False
         if image.ndim == 2:
-            self._skin = None
+            self._skin = self._given_skin = None
             return
-        if self._given_skin and self._index == 0:
+        if self._given_skin is not None and self._index == 0:
             self._skin = SkinTracker(calibrate(image, self._given_skin))
-        if self._given_face and self._index == 0:
+        if self._given_face is not None and self._index == 0:
             self._face.start(0, image, check_box(self._given_face, image.shape))
         else:
             self._face.detect(self._index, image)
         self._learn_from_face(image)
 
     def _learn_from_face(self, photo: np.ndarray) -> None:
-        if self.face and not self._given_skin and not self._clear:
+        if self.face and self._given_skin is None and not self._clear:
             self._skin = SkinTracker(face_skin(photo, self.face))
 
     def _follow(self, image: np.ndarray) -> bool:
@@ -143,19 +143,25 @@ class HandFollower:
                 return
         beliefs = self._beliefs(self._free_shapes(image), image)
         found = [hand for hand in beliefs if self._is_credible(hand, beliefs[hand])]
-        shapes = [*found[:MOST_HANDS], *(track.hand for track in self._visible if track.belief < SURE)]
-        suspects = [hand.surroundings(image.shape, HEAD_MARGIN) for hand in shapes if hand.score < SURE]
-        if suspects and image.ndim == 3 and self._face.detect(self._index, image, suspects):
+        if image.ndim == 3 and self._notice_face(image, found[:MOST_HANDS]):
             self._learn_from_face(image)
             found = [hand for hand in found if self._is_credible(hand, beliefs[hand])]
         if not self.face:  # with nothing else to go by, a second hand must be a clear one, as in a photo
             found = [hand for rank, hand in enumerate(found) if hand.score >= SURE or not (rank or self._visible)]
         self._admit({hand: beliefs[hand] for hand in found[:MOST_HANDS]})
 
+    def _notice_face(self, photo: np.ndarray, new: list[Silhouette]) -> bool:
+        """A doubtful hand may be a face that is not known yet, and a new one may belong to such a face."""
+        doubtful = [hand for hand in new if hand.score < SURE]
+        suspects = [*doubtful, *(track.hand for track in self._visible if track.belief < SURE)]
+        if self._face.check(self._index, photo, [hand.surroundings(photo.shape, HEAD_MARGIN) for hand in suspects]):
+            return True
+        return bool(doubtful) and self._face.detect(self._index, photo)
+
     def _guess_colour(self, photo: np.ndarray) -> None:
         """While no clear hand is in view, try now and then whether one shows under other skin colours."""
         wait = _IDLE_SEARCH if self._visible or self.face else 2 * _EAGER_SEARCH
-        if self._given_skin or self._clear or self._index - self._guessed < wait:
+        if self._given_skin is not None or self._clear or self._index - self._guessed < wait:
             return
         self._guessed = self._index
         model, found = guess_skin(photo)

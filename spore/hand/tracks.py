@@ -16,6 +16,7 @@ from spore.hand.skin_colours import SkinModel
 _BOX_SIZE = 144  # pixels along the box in which the hand is segmented
 # Palm radii between the hand and that box, besides what its speed asks for; the second is tried if the first fails.
 _MARGINS = (0.7, 3.0)
+_SECOND_LOOK = 6  # frames between fresh searches for the palm of a doubtful hand
 # A hand that closes or blurs is still a hand, so belief in it falls far more slowly than it rises.
 _RISE, _FALL = 0.5, 0.06
 
@@ -79,8 +80,8 @@ class Track:
 
     def _hand_in(self, region: np.ndarray, centre: np.ndarray, image: np.ndarray) -> Silhouette | None:
         hand = follow_palm(region, centre, self.hand, image)
-        # A hand that has jumped or turned quickly is out of the reach of its last palm.
-        if hand is None or hand.score < 0.4 * max(self.hand.score, 0.1):
+        # A hand that has jumped or turned quickly is out of its last palm's reach, and a poor palm may be a wrong one.
+        if hand is None or hand.score < 0.3 * self.hand.score or (hand.score < 0.5 and self.seen % _SECOND_LOOK == 0):
             fresh = search_region(region, image)
             if fresh and (hand is None or merit(fresh) > merit(hand) + 1):
                 hand = fresh
