@@ -90,14 +90,16 @@ def papers_experiment(name, training, test, folder):
         "shipped model": [joints.reliability if joints else 0 for joints in shipped],
     }
 
-    rows = [("method", "landmarks, mean (mm)", "median", "more / less reliable half", "joint angles (degrees)")]
+    rows = [
+        ("method", "landmarks, mean (mm)", "median", "facing views", "angles (degrees)", "more / less reliable half")
+    ]
+    facing = unseen.rotation[:, 2, 2] > 0.5  # within 60 degrees of the palm or the back
     angle_errors = {method: np.abs(guess[:, :22] - truth[:, :22]).mean(axis=1) for method, guess in estimates.items()}
     for method, points in landmarks.items():
         errors = landmark_errors(unseen.landmarks_3d(), points)
         halves = by_reliability(errors, reliabilities[method]) if method in reliabilities else ""
-        rows.append(
-            (method, f"{errors.mean():.1f}", f"{np.median(errors):.1f}", halves, f"{angle_errors[method].mean():.1f}")
-        )
+        figures = errors.mean(), np.median(errors), errors[facing].mean(), angle_errors[method].mean()
+        rows.append((method, *(f"{value:.1f}" for value in figures), halves))
     print(f"\n## 86 viewpoints: {name}\n\n{markdown_table(rows)}")
     if folder:
         plots.save(errors_by_view(truth[:, 22:], angle_errors), folder / f"joints_{name.replace(' ', '_')}.png")

@@ -30,7 +30,9 @@ def sphere_scenes(joints: np.ndarray, seed: int = 0) -> tuple[Scenes, np.ndarray
 
     Returns the scenes, and their (n, 24) angles in degrees: the joints', then the longitude and the latitude.
     """
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(
+        [seed, 3]
+    )  # a stream of its own, or poses drawn with this seed would give the view away
     angles = np.column_stack([joints, rng.choice(viewpoints(), len(joints))])
     return scenes_from_angles(angles).replace(people=sample_people(len(joints), rng)), angles
 

@@ -91,7 +91,7 @@ def test_a_mirrored_mask_gives_the_other_hand_in_the_same_pose():
     mask = render_masks(Scenes.of("call", (15, 10), 20, forearm=60), SIZE)[0]
     first, second = (JointEstimator.pretrained().read(hands_in_mask(m)[0]) for m in (mask, mask[:, ::-1]))
     assert first.hand != second.hand
-    np.testing.assert_allclose(first.landmarks_3d * (-1, 1, 1), second.landmarks_3d, atol=6)
+    assert np.linalg.norm(first.landmarks_3d * (-1, 1, 1) - second.landmarks_3d, axis=1).mean() < 4
 
 
 def test_the_line_of_sight_turns_the_landmarks_into_camera_axes():
