@@ -1,15 +1,21 @@
 """Keep a box on a face between runs of the detector, which is slow."""
 
+import itertools
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
+from spore.hand import regions
 from spore.hand.faces import face_in, find_faces
+from spore.hand.finding import find_hands
 from spore.hand.images import Box, check_box
+from spore.hand.skin import histogram_skin, skin_models
 
 _TEMPLATE_WIDTH = 24  # pixels
 _LEAST_MATCH = 0.55  # the correlation below which the face counts as hidden
+_RATHER_A_HAND = 0.2  # the score of a shape that outweighs a face that only the search of the whole frame sees
+_LEAST_SKIN = 0.45  # of a face's box
 _PATIENCE = 30  # frames for which a hidden face, as behind a hand, is taken to stay where it was
 _FIRST_WAIT, _LONGEST_WAIT = 15, 240  # frames between runs of the detector that find nothing
 
@@ -45,7 +51,7 @@ class FaceTracker:
         """Search the whole frame, unless a face is in sight or that was done lately. Return whether one was found."""
         if index < self._next_detection or (self.box and index - self._seen < _FIRST_WAIT):
             return False
-        faces = find_faces(photo)
+        faces = _true_faces(photo)
         if faces:
             self.start(index, photo, faces[0])
         self._wait = _FIRST_WAIT if faces else min(2 * self._wait, _LONGEST_WAIT)
@@ -68,6 +74,22 @@ class FaceTracker:
             self._seen = index
         elif index - self._seen > _PATIENCE:
             self.box, self._next_detection = None, index
+
+
+def _true_faces(photo: np.ndarray) -> list[Box]:
+    """The detector's faces, less those that it sees in clutter or in the creases of a hand."""
+    faces = find_faces(photo)
+    if not faces:
+        return []
+    colours = [histogram_skin(), *itertools.islice(skin_models(photo), 1)]
+    faces = [face for face in faces if any(skin.segment(photo, face, 24).mask.mean() > _LEAST_SKIN for skin in colours)]
+    hands = [hand for hand in find_hands(photo) if hand.score > _RATHER_A_HAND]
+    return [face for face in faces if all(regions.depth(hand.outline, middle(face)) < 0 for hand in hands)]
+
+
+def middle(box: Box) -> np.ndarray:
+    """A box's centre, (2,)."""
+    return np.array([box[0] + box[2] / 2, box[1] + box[3] / 2])
 
 
 def _reduced(photo: np.ndarray, box: Box, step: float) -> np.ndarray:

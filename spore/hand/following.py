@@ -13,7 +13,7 @@ import numpy as np
 
 from spore.hand import regions
 from spore.hand.cutting import cut, search_region
-from spore.hand.face_tracking import FaceTracker
+from spore.hand.face_tracking import FaceTracker, middle
 from spore.hand.faces import face_skin
 from spore.hand.finding import HEAD_MARGIN, LIKELY, SEARCH_SIZE, SURE, guess_skin, is_head, least_score, merit
 from spore.hand.images import Box, check_box
@@ -137,11 +137,12 @@ class HandFollower:
     def _search(self, image: np.ndarray) -> None:
         """Look over the whole frame for hands that no track has."""
         self._searched = self._index
-        if image.ndim == 3:
-            self._guess_colour(image)
-            if self._skin is None:
-                return
-        beliefs = self._beliefs(self._free_shapes(image), image)
+        guessed = self._guess_colour(image) if image.ndim == 3 else []
+        if image.ndim == 3 and self._skin is None:
+            return
+        shapes = guessed or self._free_shapes(image)
+        shapes = [hand for hand in shapes if not any(track.overlaps(hand) for track in self._visible)]
+        beliefs = self._beliefs(shapes, image)
         found = [hand for hand in beliefs if self._is_credible(hand, beliefs[hand])]
         if image.ndim == 3 and self._notice_face(image, found[:MOST_HANDS]):
             self._learn_from_face(image)
@@ -158,15 +159,18 @@ class HandFollower:
             return True
         return bool(doubtful) and self._face.detect(self._index, photo)
 
-    def _guess_colour(self, photo: np.ndarray) -> None:
-        """While no clear hand is in view, try now and then whether one shows under other skin colours."""
+    def _guess_colour(self, photo: np.ndarray) -> list[Silhouette]:
+        """While no clear hand is in view, try other skin colours now and then. Give the shapes if one is taken."""
         wait = _IDLE_SEARCH if self._visible or self.face else 2 * _EAGER_SEARCH
         if self._given_skin is not None or self._clear or self._index - self._guessed < wait:
-            return
+            return []
         self._guessed = self._index
         model, found = guess_skin(photo)
-        if model and ((found and found[0].score >= SURE) or not (self.face or self._visible)):
-            self._skin = SkinTracker(model)
+        is_sure = bool(found) and found[0].score >= SURE
+        if model is None or (not is_sure and (self.face or self._visible)):
+            return []
+        self._skin = SkinTracker(model)
+        return found
 
     def _free_shapes(self, image: np.ndarray) -> list[Silhouette]:
         """The most hand-like part of each region that holds no clear hand."""
@@ -176,17 +180,13 @@ class HandFollower:
                 is_free = all(regions.depth(part, track.hand.centre) < 0 for track in self._clear)
                 if is_free and (hand := search_region(part, image)):
                     shapes.append(hand if part is region else replace(hand, cut_off=True))
-        ranked = sorted(shapes, key=merit, reverse=True)
-        return [hand for hand in ranked if not any(track.overlaps(hand) for track in self._visible)]
+        return sorted(shapes, key=merit, reverse=True)
 
     def _beside_face(self, region: np.ndarray) -> list[np.ndarray]:
         """What the face's own region holds to the left and to the right of the head, where that may be a hand."""
-        if self.face is None:
+        if self.face is None or regions.depth(region, middle(self.face)) < 0:
             return []
-        x, y, width, height = self.face
-        centre = complex(x + width / 2, y + height / 2)
-        if regions.depth(region, np.array([centre.real, centre.imag])) < 0:
-            return []
+        centre, (width, height) = complex(*middle(self.face)), self.face[2:]
         parts = [
             cut(region, centre + side * width / 2, side, centre + side * width + 0.5j * height) for side in (-1, 1)
         ]
@@ -210,9 +210,9 @@ class HandFollower:
         """Whether a shape may be a hand. Beside a face, its size and place say more than a blurred outline does."""
         if self.face is None:
             return belief >= (least_score(hand, self._shape) if len(self._shape) == 3 else LIKELY / 2)
-        x, y, width, height = self.face
+        width = self.face[2]
         is_sized = _HAND_SIZE[0] < math.sqrt(hand.area) / width < _HAND_SIZE[1]
-        is_near = math.dist(hand.centre, (x + width / 2, y + height / 2)) < _ARM_REACH * width
+        is_near = math.dist(hand.centre, middle(self.face)) < _ARM_REACH * width
         return belief >= (LIKELY if is_sized and is_near else SURE) and not is_head(hand, self.face)
 
     def _admit(self, beliefs: dict[Silhouette, float]) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from spore.hand import regions
 from spore.hand.cutting import cut, follow_palm, search_region
+from spore.hand.face_tracking import middle
 from spore.hand.finding import merit
 from spore.hand.images import Box
 from spore.hand.silhouette import Silhouette
@@ -93,10 +94,10 @@ def _own_part(region: np.ndarray, centre: np.ndarray, others: Sequence[Silhouett
     own = complex(*centre)
     rivals = [(other.centre, math.dist(other.centre, centre) / 2) for other in others]
     if face:
-        rivals.append((np.add(face[:2], np.divide(face[2:], 2)), face[2] / 2))
-    for middle, reach in rivals:
-        away = own - complex(*middle)
-        if abs(away) > reach and regions.depth(region, middle) > 0:
+        rivals.append((middle(face), face[2] / 2))
+    for rival, reach in rivals:
+        away = own - complex(*rival)
+        if abs(away) > reach and regions.depth(region, rival) > 0:
             part = cut(region, own - away * (1 - reach / abs(away)), away / abs(away), own)
             region = part if len(part) > len(region) / 8 else region
     return region

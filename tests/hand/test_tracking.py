@@ -148,3 +148,8 @@ def test_a_real_hand_is_followed_without_its_forearm(real_data):
     for frame, (_, *box) in zip(spore.track(video), reference, strict=False):
         (hand,) = frame.hands
         assert hand.box == pytest.approx(box, abs=0.25 * max(box[2:]))
+
+
+def test_clutter_that_fools_the_face_detector_does_not_hide_a_hand(real_data):
+    paths = sorted((real_data / "photos_with_joints").glob("???.jpg"))[::21]
+    assert all(places([cv2.imread(str(path))] * 2)[-1] for path in paths)
