@@ -12,7 +12,6 @@ import numpy as np
 from mediapipe_server import MediaPipe
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
-from sklearn.preprocessing import scale
 
 from spore import DensityForest, HandEstimator, metrics
 from spore.hand import datasets
@@ -156,7 +155,7 @@ def peers(recipe, masks, y, train, test, n_jobs):
     targets, n = angles_in(axes, y[rows]).astype(np.float32) / 25, len(train)
     forest = DensityForest(50, split="oblique", max_features="sqrt", n_jobs=n_jobs, random_state=0)
     network = MLPRegressor(hidden_layer_sizes=(256, 128), alpha=0.1, early_stopping=True, random_state=0)
-    X = scale(X, with_std=False)
+    X -= X.mean(axis=0)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         answers = [25 * peer.fit(X[:n], targets[:n]).predict(X[n:]) for peer in (forest, network)]
     return [angles_in(axes[n:].swapaxes(1, 2), own) for own in answers]

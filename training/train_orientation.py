@@ -1,4 +1,4 @@
-"""Rebuild spore/data/orientation.spore from renders alone, in about seven minutes of one core."""
+"""Rebuild spore/data/orientation.spore from renders alone, in about eight minutes of one core."""
 
 import argparse
 from collections.abc import Callable
@@ -52,8 +52,8 @@ def train_projection(renders: int) -> SymmetricRecipe:
         projection_examples(renders * 3 // 4, 1, flawed_silhouettes),
         projection_examples(renders // 4, 2, found_silhouettes),
     )
-    projection = Projection((384, 192), components=192, steps=renders // 10, batch_size=256)
-    projection.set_params(weight_decay=0.05, noise=0.3, random_state=0, verbose=1)
+    projection = Projection((384, 256, 128), components=224, steps=renders // 6, batch_size=256)
+    projection.set_params(weight_decay=0.1, noise=0.35, random_state=0, verbose=1)
     return SymmetricRecipe().fit_projection(projection, *map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -63,7 +63,8 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=OUTPUT)
     arguments = parser.parse_args()
     model = HandEstimator()
-    model.recipe_ = train_projection(arguments.renders).fit_forest(*forest_examples(arguments.renders // 6, 3))
+    model.recipe_ = train_projection(arguments.renders)
+    model.recipe_.fit_forest(*forest_examples(arguments.renders // 6, 3), min_samples_leaf=60)
     model.save(arguments.output)
 
 

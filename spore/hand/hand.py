@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _RIPPLE = 4.0  # degrees: finer bumps in a posterior are its trees' noise
 _VALLEY = 0.8  # of the lower peak: two modes have a dip between them
-_NEGLIGIBLE = 0.03
+_NEGLIGIBLE = 0.05
 
 
 @dataclass(frozen=True)

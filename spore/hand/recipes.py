@@ -172,7 +172,8 @@ class DefaultRecipe(Recipe):
         projected = self.projection_.fit(X, targets, labels, folds).transform(X, folds)
         self.classes_, self.forest_, self.grid_ = self.projection_.classes_, None, None
         # New hands lie further from the components than the ones that chose them.
-        self.novelty_ = 3 * float(np.quantile(self.projection_.novelty(X[:: 1 + len(X) // 5000]), 0.99)) + 0.2
+        _, novelty = self.projection_.transform_with_novelty(X[:: 1 + len(X) // 5000])
+        self.novelty_ = 3 * float(np.quantile(novelty, 0.99)) + 0.2
 
         proba = None if poses is None else projected[::copies, self.projection_.n_targets_ :]
         if y is None:
@@ -183,13 +184,12 @@ class DefaultRecipe(Recipe):
         return angles_in(axes[::copies].swapaxes(1, 2), vars(self.forest_).pop("oob_prediction_")[::copies]), proba
 
     def read(self, outline: np.ndarray, up: Any) -> Reading:
-        X = shape_features(outline, up)[None]
-        projected = self.projection_.transform(X)
+        projected, novelty = self.projection_.transform_with_novelty(shape_features(outline, up)[None])
         return Reading(
             None if self.forest_ is None else self.forest_.predict_density(tilt_cues(projected))[0],
             projected[0, self.projection_.n_targets_ :] if len(self.classes_) else None,
             upright_axes(up) if self.cuts_ else None,
-            self.projection_.novelty(X)[0] < self.novelty_,
+            novelty[0] < self.novelty_,
         )
 
     def _trial(self, X: np.ndarray, y: Any, labels: Any, held_out: np.ndarray, steps: int) -> float:

@@ -18,7 +18,7 @@ _MIRROR = np.array([-1, 1, 1, 1, -1, -1], np.float32)  # what a mirror does to t
 class SymmetricRecipe(Recipe):
     """Projects each hand and its mirror image, and shows the forest their mean with the thumb on the right.
 
-    So mirroring an image mirrors the answer exactly. It needs far more hands than a user has, and learns in two steps
+    So mirroring an outline mirrors the answer. It needs far more hands than a user has, and learns in two steps
     from separate ones: see training/train_orientation.py.
     """
 
@@ -54,15 +54,14 @@ class SymmetricRecipe(Recipe):
 
     def _cues(self, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The forest's features, the poses' probabilities, and the thumbs' sides as -1 or 1."""
-        X = pairs.reshape(-1, SHAPE_FEATURES)
-        outputs = self.projection_.transform(X).reshape(len(pairs), 2, -1)
+        outputs, novelty = self.projection_.transform_with_novelty(pairs.reshape(-1, SHAPE_FEATURES))
+        outputs, novelty = outputs.reshape(len(pairs), 2, -1), novelty[::2] + novelty[1::2]
         outputs[:, 1, : len(_MIRROR)] *= _MIRROR
         mean = (outputs[:, 0] + outputs[:, 1]) / 2
         sides = np.copysign(1, mean[:, _THUMB])
         mean[sides < 0, : len(_MIRROR)] *= _MIRROR
         # An unclear thumb, two looks that disagree and a strange shape all warn of a large error.
         disagreement = np.abs(outputs[:, 0, :2] - outputs[:, 1, :2]).sum(axis=1)
-        novelty = self.projection_.novelty(X).reshape(-1, 2).sum(axis=1)
         return (
             np.column_stack([tilt_cues(mean), mean[:, _THUMB], disagreement, novelty]),
             mean[:, len(_MIRROR) :],

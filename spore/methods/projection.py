@@ -106,14 +106,16 @@ class Projection(Estimator):
         if len(X) > _BLOCK:
             blocks = (slice(start, start + _BLOCK) for start in range(0, len(X), _BLOCK))
             return np.concatenate([self.transform(X[rows], None if folds is None else folds[rows]) for rows in blocks])
-        outputs = self._finish(perceptron.activations(self.layers_, self._inputs(X))[-1])
+        outputs = self._outputs(self._inputs(X))
         return outputs.sum(axis=0) / len(outputs) if folds is None else outputs[folds, np.arange(len(X))]
 
-    def novelty(self, X: np.ndarray) -> np.ndarray:
-        """Return each row's squared distance from the components' span, over the training rows' variance: (n,)."""
-        centred = X - self.mean_
-        kept = centred @ self.axes_ * self.lengths_
-        return (np.square(centred).sum(axis=1) - np.square(kept).sum(axis=1)) / self.variance_
+    def transform_with_novelty(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`transform`, and each row's squared distance from the components' span over the training rows' variance."""
+        centred = X.astype(np.float32, copy=False) - self.mean_
+        inputs = centred @ self.axes_
+        outputs = self._outputs(inputs)
+        lost = np.square(centred).sum(axis=1) - np.square(inputs * self.lengths_).sum(axis=1)
+        return outputs.sum(axis=0) / len(outputs), lost / self.variance_
 
     def _fit_components(self, X: np.ndarray) -> None:
         self.mean_ = X.mean(axis=0)
@@ -127,6 +129,10 @@ class Projection(Estimator):
 
     def _inputs(self, X: np.ndarray) -> np.ndarray:
         return (X.astype(np.float32, copy=False) - self.mean_) @ self.axes_
+
+    def _outputs(self, inputs: np.ndarray) -> np.ndarray:
+        """Every network's: (networks, n, d + classes)."""
+        return self._finish(perceptron.activations(self.layers_, inputs)[-1])
 
     def _finish(self, outputs: np.ndarray) -> np.ndarray:
         """Turn the classes' scores into probabilities, in place."""

@@ -6,7 +6,9 @@ from scipy.spatial.transform import Rotation
 
 from spore import Grid, Hand
 from spore.hand.geometry import angles_from_normal, hand_rotation, normal_from_angles, sight_rotation
-from spore.hand.turning import angles_in, density_from, upright_axes
+from spore.hand.scenes import Scenes
+from spore.hand.silhouette import Silhouette
+from spore.hand.turning import angles_in, density_from, face_on, upright_axes
 
 GRID = Grid(-90, 90, (90, 90))
 
@@ -48,6 +50,16 @@ def test_a_density_turns_as_samples_from_it_do(mirror):
     np.testing.assert_allclose(
         GRID.quantiles(turned[None], levels)[0], np.quantile(samples, levels, axis=0).T, atol=0.4
     )
+
+
+def test_a_hand_off_the_axis_is_redrawn_as_a_camera_turned_towards_it_sees_it():
+    ahead, sight = Scenes.of("open", (20, -10), 30, fov=90), sight_rotation((760, 200), (720, 960), 90)
+    aside = ahead.replace(position=-500 * sight[:, 2], rotation=sight @ ahead.rotation)
+    points, expected = aside.landmarks((960, 720))[0], ahead.landmarks((960, 720))[0] - (479.5, 359.5)
+    axis = (points[9] - points[0]) / np.linalg.norm(points[9] - points[0])
+    seen = face_on(Silhouette(points, points, points[0], 40, points[0], axis, 1, False), sight, (720, 960), 90)
+    np.testing.assert_allclose(seen.outline, expected, atol=1e-6)
+    np.testing.assert_allclose(seen.axis * np.linalg.norm(expected[9] - expected[0]), expected[9] - expected[0])
 
 
 def test_spread_is_the_mean_absolute_deviation():

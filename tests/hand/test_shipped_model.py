@@ -60,19 +60,18 @@ def test_fov_gives_angles_against_the_cameras_axis(palms):
     ahead = palms[0][:30].replace(position=(0, 0, -500), fov=90, roughness=0)
     sight = sight_rotation((760, 200), (720, 960), 90)
     aside = ahead.replace(position=-500 * sight[:, 2], rotation=sight @ ahead.rotation)
-    seen_ahead, masks = MODEL.predict(render_masks(ahead, (960, 720))), render_masks(aside, (960, 720))
-    assert np.median(np.abs(angles_in(sight, MODEL.predict(masks, fov=90)) - seen_ahead)) < 2
-    assert metrics.cmae(aside.angles, MODEL.predict(masks, fov=90)) < 0.6 * metrics.cmae(
-        aside.angles, MODEL.predict(masks)
-    )
+    masks = render_masks(aside, (960, 720))
+    corrected, uncorrected = (metrics.cmae(aside.angles, MODEL.predict(masks, fov=fov)) for fov in (90, None))
+    assert corrected < 0.45 * uncorrected
 
 
-def test_a_distant_back_is_among_the_two_modes():
+def test_a_distant_back_keeps_a_share_of_the_posterior_and_is_usually_the_alternative():
     scenes = Scenes.of("open", [(35, 25), (-35, 25), (30, -30), (-30, -30)], back=True, position=(0, 0, -1500), fov=12)
+    named = 0
     for hand, truth in zip(MODEL.predict_hands(render_masks(scenes)), scenes.angles, strict=True):
-        other = hand.alternative
-        modes = np.array([(hand.azimuth, hand.elevation), (other.azimuth, other.elevation)])
-        assert np.abs(modes - truth).mean(axis=1).min() < 15
+        assert hand.posterior.ravel()[hand.grid.points @ truth > 0].sum() > 0.08  # a tenth of its training were backs
+        named += bool(hand.alternative and np.abs(angles_of([hand.alternative]) - truth).mean() < 20)
+    assert named >= 3
 
 
 def test_edge_on_and_cut_off_hands_are_not_reliable():

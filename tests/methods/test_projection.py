@@ -37,4 +37,5 @@ def test_novelty_is_the_squared_distance_from_the_training_span(table):
     X, latent = table
     projection = Projection(**SMALL | {"components": 3, "steps": 1}).fit(X, latent)
     away = np.linalg.svd(X, full_matrices=False)[2][-1]
-    np.testing.assert_allclose(projection.novelty(X[:5] + 4 * away), 16 / X.var(axis=0).sum(), rtol=1e-3)
+    _, novelty = projection.transform_with_novelty(X[:5] + 4 * away)
+    np.testing.assert_allclose(novelty, 16 / X.var(axis=0).sum(), rtol=1e-3)
