@@ -10,6 +10,7 @@ from setuptools import Extension, setup
 
 # Without fused multiply-adds, every build rounds alike and grows the same trees.
 FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing"]
+ENGINE_FLAGS = [*FLAGS, "-fno-wrapv"]  # Python's own -fwrapv keeps loops from being unrolled
 AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
 AVX512 = [*AVX2, *(f"-mavx512{part}" for part in ("f", "bw", "dq", "vl", "vbmi", "vbmi2"))]
 LEVELS = {"portable": []}
@@ -26,7 +27,7 @@ engines = [
             ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"),
             ("CYTHON_INLINE", "inline __attribute__((always_inline))"),
         ],
-        extra_compile_args=FLAGS + flags,
+        extra_compile_args=ENGINE_FLAGS + flags,
     )
     for level, flags in LEVELS.items()
 ]

@@ -83,8 +83,13 @@ class Lists:
     """The arrays of a `LeafLists`, with each leaf's weights scaled to sum to 1. A leaf of -1 casts no vote."""
 
     def __init__(self, sizes: np.ndarray, items: np.ndarray, weights: np.ndarray, width: int) -> None: ...
-    def add(self, leaves: np.ndarray, out: np.ndarray, scale: np.ndarray | None = None) -> None:
-        """Add each row's mean distribution, times its `scale`, to `out`. Without `scale`, `out` must be zero."""
+    def add(self, leaves: np.ndarray, out: np.ndarray, scales: np.ndarray | None = None, column: int = 0) -> None:
+        """Add each row's mean distribution, times `scales[row, column]`, to `out`. Without `scales`, `out` must be zero."""
+
+class RankedLists:
+    """The same arrays, where items are ranks, laid out for quantiles."""
+
+    def __init__(self, sizes: np.ndarray, items: np.ndarray, weights: np.ndarray, width: int) -> None: ...
     def quantiles(self, leaves: np.ndarray, levels: np.ndarray) -> np.ndarray:
         """(rows, levels): the first item at which the mean distribution reaches each level, or -1 with no votes."""
 

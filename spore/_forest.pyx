@@ -45,6 +45,7 @@ leaf_means = _kernels.leaf_means
 merge_lists = _kernels.merge_lists
 average_vectors = _kernels.average_vectors
 Lists = _kernels.Lists
+RankedLists = _kernels.RankedLists
 
 Lattice = _kernels.Lattice
 mixture_weights = _kernels.mixture_weights

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from engines import PREDICTORS, TRAINERS, train_sklearn, train_spore
+from engines import PREDICTORS, TRAINERS, answer_of, train_sklearn, train_spore
 from racing import Race, installed, race
 
 import spore
@@ -38,20 +38,27 @@ class Bench:
 
     def predict(self, name, threads, batches):
         """Races on one forest. `batches` maps a row's name to the batches that its calls go through in turn."""
-        predictors = self.make(PREDICTORS, self.forest(name), self.workloads[name](), threads)
-        own = [engine for engine, predict in predictors.items() if hasattr(predict, "has_own_trees")]
+        forest, work = self.forest(name), self.workloads[name]()
+        predictors = self.make(PREDICTORS, forest, work, threads)
         for title, parts in batches.items():
-            expected = predictors["spore"](parts[0]).reshape(len(parts[0]), -1)
-            for engine in predictors.keys() - own:
-                answer = predictors[engine](parts[0][:50_000])
-                answer = answer.reshape(len(answer), -1)  # for two classes, oneDAL gives only the second
-                np.testing.assert_allclose(
-                    answer, expected[: len(answer), -answer.shape[1] :], atol=1e-3, err_msg=engine
-                )
+            sample = np.vstack(parts)[:5000]
+            expected = answer_of(forest, work)(sample)
+            notes = [disagreement(engine, predict, sample, expected) for engine, predict in predictors.items()]
             seconds, _ = race({engine: partial(call_each, predict, parts) for engine, predict in predictors.items()})
             n_rows = sum(map(len, parts))
-            note = f"{own[0]} on its own trees" if own else ""
+            note = "; ".join(filter(None, notes))
             yield Race(title, threads, {engine: time / n_rows for engine, time in seconds.items()}, note)
+
+
+def disagreement(engine, predict, X, expected):
+    """A note on how an engine's answers differ from scikit-learn's. Ours may not."""
+    if hasattr(predict, "has_own_trees"):
+        return f"{engine} on its own trees"
+    answer = predict(X).reshape(len(X), -1)
+    errors = np.abs(answer - expected.reshape(len(X), -1)[:, -answer.shape[1] :]).max(1)  # oneDAL omits class 0 of 2
+    if engine == "spore" and errors.max() > 1e-9:
+        raise AssertionError(f"spore differs from scikit-learn by {errors.max()}")
+    return f"{engine} differs on {np.mean(errors > 1e-3):.0%} of rows" if errors.max() > 1e-3 else ""
 
 
 def call_each(predict, parts):
@@ -63,8 +70,7 @@ def batches(bench):
     """Batch prediction, in microseconds a row"""
     for threads in bench.threads:
         for name in STANDARD:
-            work = bench.workloads[name]()
-            yield from bench.predict(name, threads, {name: [np.vstack([work.X_test, work.X])[:50_000]]})
+            yield from bench.predict(name, threads, {name: [bench.workloads[name]().X_test]})
 
 
 def single_rows(bench):
@@ -119,12 +125,15 @@ def quantiles(bench):
         engines = {
             "spore": ours,
             "quantile-forest": partial(peer, kept=None),
-            "its default: one target a leaf": partial(peer, kept=1),
+            "sampled": partial(peer, kept=1),
         }
         seconds, found = race(bench.make(engines, work.settings | {"max_depth": depth}))
-        held = (np.mean((q[:, 0] <= work.y_test[:2000]) & (work.y_test[:2000] <= q[:, 2])) for q in found.values())
-        note = "90% intervals hold " + ", ".join(f"{share:.0%}" for share in held)
-        yield Race(name, 1, {engine: time / len(X) for engine, time in seconds.items()}, note)
+        per_row = {engine: time / len(X) for engine, time in seconds.items()}
+        note = ""
+        if len(found) == 3:
+            sampled, apart = per_row.pop("sampled"), np.abs(found["spore"] - found["quantile-forest"]).mean()
+            note = f"answers {apart / work.y.std():.2f} sd apart; with one target a leaf, its default: {sampled * 1e6:.1f}"
+        yield Race(name, 1, per_row, note)
 
 
 def fit_quantile_forest(work, settings, kept):

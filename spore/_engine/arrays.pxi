@@ -16,6 +16,24 @@ cdef void *reserve(list owner, Py_ssize_t n_bytes) except NULL:
     return align(<char *>cnp.PyArray_DATA(memory))
 
 
+cdef void *rows_of(cnp.ndarray array, int dtype, Py_ssize_t n_rows, Py_ssize_t least_width) except NULL:
+    """A table's data, for calls in which a memoryview would cost more than the work."""
+    if not (
+        cnp.PyArray_NDIM(array) == 2 and cnp.PyArray_TYPE(array) == dtype and cnp.PyArray_ISCARRAY_RO(array)
+        and cnp.PyArray_DIM(array, 0) == n_rows and cnp.PyArray_DIM(array, 1) >= least_width
+    ):
+        raise ValueError(f"the engine expected a table of {n_rows} rows and {least_width} columns")
+    return cnp.PyArray_DATA(array)
+
+
+cdef inline double sum_of(const double *values, Py_ssize_t count) noexcept nogil:
+    cdef double total = 0
+    cdef Py_ssize_t i
+    for i in range(count):
+        total += values[i]
+    return total
+
+
 cdef int make_room(void **items, Py_ssize_t *capacity, Py_ssize_t needed, Py_ssize_t item_size) except -1 nogil:
     cdef void *moved
     if needed > capacity[0]:

@@ -2,7 +2,7 @@
 # spore/forest/layout.py describes the tables.
 
 cdef enum:
-    STRIP = 256  # rows that are transposed and ranked together
+    STRIP = 128  # rows that are transposed and ranked together
     BLOCK = 1024  # rows that go down a level together
     MIN_TABLE = 128
 
@@ -32,52 +32,82 @@ cdef inline chars column_at(const int8_t *ranks, const int32_t *columns, int ind
     return (<chars *>(ranks + columns[index]))[0]
 
 
-cdef inline chars pick_of_four(const int8_t *ranks, const int32_t *columns, mask bit0, mask bit1) noexcept nogil:
+cdef inline chars pick_of_four(const int8_t *ranks, const int32_t *columns, const mask *bits) noexcept nogil:
     return choose(
-        bit1,
-        choose(bit0, column_at(ranks, columns, 3), column_at(ranks, columns, 2)),
-        choose(bit0, column_at(ranks, columns, 1), column_at(ranks, columns, 0)),
+        bits[1],
+        choose(bits[0], column_at(ranks, columns, 3), column_at(ranks, columns, 2)),
+        choose(bits[0], column_at(ranks, columns, 1), column_at(ranks, columns, 0)),
     )
 
 
-cdef inline chars pick_of_eight(
-    const int8_t *ranks, const int32_t *columns, mask bit0, mask bit1, mask bit2
+cdef inline chars pick_of_eight(const int8_t *ranks, const int32_t *columns, const mask *bits) noexcept nogil:
+    return choose(bits[2], pick_of_four(ranks, columns + 4, bits), pick_of_four(ranks, columns, bits))
+
+
+cdef struct Level:
+    const int8_t *slots
+    const int8_t *cuts
+    const int32_t *columns
+    Py_ssize_t n_columns
+
+
+cdef inline void pick(
+    const int8_t *ranks, const int32_t *columns, Py_ssize_t n_columns, chars *slots, chars *picked, int n_vectors
 ) noexcept nogil:
-    return choose(bit2, pick_of_four(ranks, columns + 4, bit0, bit1), pick_of_four(ranks, columns, bit0, bit1))
-
-
-cdef inline chars pick(const int8_t *ranks, const int32_t *columns, Py_ssize_t n_columns, chars slots) noexcept nogil:
     """In each lane, the rank in column columns[slot]: a tree of blends in place of a gather."""
-    cdef mask bit0 = has_bit(slots, 0), bit1 = has_bit(slots, 1), bit2 = has_bit(slots, 2)
-    if n_columns <= 4:
-        return pick_of_four(ranks, columns, bit0, bit1)
-    cdef chars picked = pick_of_eight(ranks, columns, bit0, bit1, bit2)
-    cdef chars groups = slots & all_chars(-8)
+    cdef mask bits[2][3]
     cdef Py_ssize_t first = 8
+    cdef int v, bit
+    for v in range(n_vectors):
+        for bit in range(3):
+            bits[v][bit] = has_bit(slots[v], bit)
+        if n_columns <= 4:
+            picked[v] = pick_of_four(ranks + v * LANES, columns, bits[v])
+        else:
+            picked[v] = pick_of_eight(ranks + v * LANES, columns, bits[v])
+        slots[v] = slots[v] & all_chars(-8)
     while first < n_columns:
-        groups = groups - all_chars(8)
-        picked = choose(equal(groups, all_chars(0)), pick_of_eight(ranks, columns + first, bit0, bit1, bit2), picked)
+        for v in range(n_vectors):
+            slots[v] = slots[v] - all_chars(8)
+            picked[v] = choose(
+                equal(slots[v], all_chars(0)), pick_of_eight(ranks + v * LANES, columns + first, bits[v]), picked[v]
+            )
         first += 8
-    return picked
+
+
+cdef inline void turn(
+    const Level *level, int depth, int n_chunks, const int8_t *ranks, chars *low, chars *high, int n_vectors
+) noexcept nogil:
+    """Bit d of a lane's position is its turn at depth d. `low` has the bits that index a chunk, `high` the others."""
+    cdef chars *turns = low if depth < CHUNK_BITS else high
+    cdef chars bit = all_chars(1 << (depth if depth < CHUNK_BITS else depth - CHUNK_BITS))
+    cdef chars slots[2]
+    cdef chars cuts[2]
+    cdef chars picked[2]
+    cdef mask here
+    cdef int chunk, v
+    for v in range(n_vectors):
+        slots[v], cuts[v] = look_up(level.slots, low[v]), look_up(level.cuts, low[v])
+    for chunk in range(1, n_chunks):
+        for v in range(n_vectors):
+            here = equal(high[v], all_chars(chunk))
+            slots[v] = choose(here, look_up(level.slots + (chunk << CHUNK_BITS), low[v]), slots[v])
+            cuts[v] = choose(here, look_up(level.cuts + (chunk << CHUNK_BITS), low[v]), cuts[v])
+    pick(ranks, level.columns, level.n_columns, slots, picked, n_vectors)
+    for v in range(n_vectors):
+        turns[v] = choose(greater(picked[v], cuts[v]), turns[v] + bit, turns[v])
 
 
 cdef inline void walk_level(
-    int level, int n_chunks, const int8_t *slots, const int8_t *cuts, const int32_t *columns, Py_ssize_t n_columns,
-    const int8_t *ranks, Py_ssize_t n_vectors, chars *low, chars *high,
+    Level level, int depth, int n_chunks, const int8_t *ranks, chars *low, chars *high, Py_ssize_t n_vectors
 ) noexcept nogil:
-    """Bit l of a lane's position is its turn at level l. `low` has the bits that index a chunk, `high` the others."""
-    cdef chars *turns = low if level < CHUNK_BITS else high
-    cdef chars bit = all_chars(1 << (level if level < CHUNK_BITS else level - CHUNK_BITS)), slot, cut
-    cdef mask here
+    """Two vectors at a time share the loads of tables and offsets."""
     cdef Py_ssize_t v
-    cdef int chunk
-    for v in range(n_vectors):
-        slot, cut = look_up(slots, low[v]), look_up(cuts, low[v])
-        for chunk in range(1, n_chunks):
-            here = equal(high[v], all_chars(chunk))
-            slot = choose(here, look_up(slots + (chunk << CHUNK_BITS), low[v]), slot)
-            cut = choose(here, look_up(cuts + (chunk << CHUNK_BITS), low[v]), cut)
-        turns[v] = choose(greater(pick(ranks + v * LANES, columns, n_columns, slot), cut), turns[v] + bit, turns[v])
+    for v in range(n_vectors // 2):
+        turn(&level, depth, n_chunks, ranks + 2 * v * LANES, low + 2 * v, high + 2 * v, 2)
+    if n_vectors % 2:
+        v = n_vectors - 1
+        turn(&level, depth, n_chunks, ranks + v * LANES, low + v, high + v, 1)
 
 
 @cython.final
@@ -172,35 +202,35 @@ cdef class ByteLayout:
         cdef uint8_t *high = low + BLOCK
         cdef uint16_t *positions = <uint16_t *>(high + BLOCK)
         cdef const int32_t *exits = &self.exits[tree, 0]
-        cdef const int8_t *table
-        cdef const int32_t *columns
-        cdef Py_ssize_t start = 0, count, n_vectors, n_columns, size, i
-        cdef int level
+        cdef Level level
+        cdef Py_ssize_t start = 0, count, n_vectors, size, i, j, ahead = self.exits.shape[1] // 128
+        cdef int depth
         while start < n_rows:
             count = min(BLOCK, n_rows - start)
-            n_vectors, table = (count + LANES - 1) // LANES, self.tables + tree * self.table_size
-            for i in range(n_vectors):
-                (<chars *>low)[i] = all_chars(0)
-                (<chars *>high)[i] = all_chars(0)
-            for level in range(self.depth):
-                i, size = tree * self.depth + level, max(1 << level, MIN_TABLE)
-                columns = &self.level_columns[self.level_start[i]]
-                n_columns = self.level_start[i + 1] - self.level_start[i]
-                if n_columns == 0:
+            n_vectors, level.slots = (count + LANES - 1) // LANES, self.tables + tree * self.table_size
+            memset(low, 0, 2 * BLOCK)
+            for depth in range(self.depth):
+                i, size = tree * self.depth + depth, max(1 << depth, MIN_TABLE)
+                level.cuts, level.columns = level.slots + size, &self.level_columns[self.level_start[i]]
+                level.n_columns = self.level_start[i + 1] - self.level_start[i]
+                if level.n_columns == 0:
                     break
-                if level <= CHUNK_BITS:
-                    walk_level(
-                        level, 1, table, table + size, columns, n_columns, ranks + start, n_vectors, <chars *>low,
-                        <chars *>high,
-                    )
+                for j in range(ahead if depth < 8 else 0):
+                    prefetch(exits + 16 * (depth * ahead + j))
+                for j in range(size // 32):
+                    prefetch(level.slots + self.table_size + 64 * j)  # the next tree's
+                if depth <= CHUNK_BITS:
+                    walk_level(level, depth, 1, ranks + start, <chars *>low, <chars *>high, n_vectors)
                 else:
                     walk_level(
-                        level, 1 << (level - CHUNK_BITS), table, table + size, columns, n_columns, ranks + start,
-                        n_vectors, <chars *>low, <chars *>high,
+                        level, depth, 1 << (depth - CHUNK_BITS), ranks + start, <chars *>low, <chars *>high, n_vectors
                     )
-                table += 2 * size
+                level.slots += 2 * size
             for i in range(n_vectors * LANES):
                 positions[i] = low[i] | high[i] << CHUNK_BITS
-            for i in range(count):
+            for i in range(count // 8):
+                for j in range(8):
+                    reached[start + 8 * i + j] = exits[positions[8 * i + j]]
+            for i in range(count - count % 8, count):
                 reached[start + i] = exits[positions[i]]
             start += BLOCK

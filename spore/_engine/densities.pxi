@@ -24,13 +24,17 @@ cdef void blur_axis(
 
 cdef float total_of(const float *values, Py_ssize_t count) noexcept nogil:
     """Added in 16 interleaved parts, whatever the vector's width."""
-    cdef double parts[16]
+    cdef float parts[16]
     cdef double total = 0
     cdef Py_ssize_t i, j
     memset(parts, 0, sizeof(parts))
     for i in range(count // 16):
-        for j in range(16):
-            parts[j] += values[16 * i + j]
+        for j in range(16 // FLOAT_LANES):
+            (<floats *>parts)[j] = (<floats *>parts)[j] + (<floats *>(values + 16 * i))[j]
+        if i % 64 == 63:  # before float32 loses digits
+            for j in range(16):
+                total += parts[j]
+                parts[j] = 0
     for i in range(count - count % 16, count):
         total += values[i]
     for j in range(16):
@@ -54,14 +58,14 @@ cdef class Lattice:
             self.low[axis], self.step[axis], self.wraps[axis] = low[axis], step[axis], wraps[axis]
             self.n_cells *= self.shape[axis]
 
-    def smooth(self, const double[:, ::1] histograms, const float[:, ::1] taps):
-        if histograms.shape[1] != self.n_cells:
-            raise ValueError(f"the grid has {self.n_cells} cells, not {histograms.shape[1]}")
+    def smooth(self, cnp.ndarray histograms, const float[:, ::1] taps):
+        cdef Py_ssize_t n_rows = cnp.PyArray_DIM(histograms, 0)
+        cdef const double *counts = <double *>rows_of(histograms, cnp.NPY_DOUBLE, n_rows, self.n_cells)
         cdef cnp.npy_intp shape[1 + MAX_AXES]
         cdef Py_ssize_t radius[MAX_AXES]
         cdef Py_ssize_t ends[1 + MAX_AXES]
         cdef Py_ssize_t i, j, axis, middle = taps.shape[1] // 2, n_cells = self.n_cells
-        shape[0], ends[0] = histograms.shape[0], n_cells + 16
+        shape[0], ends[0] = n_rows, n_cells + 16
         for axis in range(self.n_axes):
             shape[1 + axis], radius[axis] = self.shape[axis], min(middle, self.shape[axis])
             while radius[axis] and taps[axis, middle + radius[axis]] == 0:
@@ -74,9 +78,9 @@ cdef class Lattice:
         cdef float *density = <float *>cnp.PyArray_DATA(memory)
         cdef float scale
         with nogil:
-            for i in range(histograms.shape[0]):
+            for i in range(n_rows):
                 for j in range(n_cells):
-                    density[j] = histograms[i, j]
+                    density[j] = counts[i * n_cells + j]
                 for axis in range(self.n_axes):
                     blur_axis(
                         density, n_cells, self.shape[axis], self.inner[axis], &taps[axis, middle - radius[axis]],
@@ -102,12 +106,12 @@ cdef class Lattice:
     cdef void find_mode(self, const float *density, double *out) noexcept nogil:
         """The fullest cell, refined along each axis by a parabola through it and its neighbours."""
         cdef const int32_t *bits = <const int32_t *>density  # floats that are not negative sort as their bits do
-        cdef int32_t largest = 0, peak = self.n_cells - 1, j
+        cdef int32_t n_cells = self.n_cells, largest = 0, peak = n_cells - 1, j
         cdef Py_ssize_t axis, index, length
         cdef double before, after, curvature, shift
-        for j in range(self.n_cells):
+        for j in range(n_cells):
             largest = max(largest, bits[j])
-        for j in range(self.n_cells):
+        for j in range(n_cells):
             peak = min(peak, j if bits[j] == largest else 0x7fffffff)
         for axis in range(self.n_axes):
             length = self.shape[axis]

@@ -80,16 +80,16 @@ cdef class Histograms:
             column[c] = columns[c]
         for i in range(pack.n_rows):
             for c in range(n_columns):
-                bins[c] = c * 256 + bin_of(column[c], rows[i], wide_bins)
+                bins[c] = bin_of(column[c], rows[i], wide_bins)
             for c in range(n_columns):
-                cell = sums + bins[c] * width
+                cell = sums + c * 256 * width + bins[c] * width
                 if has_codes:
                     (<double2 *>cell)[0] = (<double2 *>cell)[0] + (<double2 *>values)[i]
                     cell[2 + codes[i]] += values[2 * i + 1]
                 else:
                     add_doubles(cell, values + i * width, width)
                 if set_flags:
-                    flags[bins[c]] = 255
+                    (flags + c * 256)[bins[c]] = 255
 
     cdef bint drain(
         self, Py_ssize_t place, const Pack *pack, Search *search, int32_t column, Candidates candidates

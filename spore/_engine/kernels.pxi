@@ -3,15 +3,16 @@
 cimport cython
 cimport numpy as cnp
 from libc.float cimport FLT_MAX
-from libc.math cimport INFINITY, NAN, fabs, fabsf, isnan, sqrt, sqrtf
+from libc.math cimport INFINITY, NAN, fabs, fabsf, frexp, isnan, ldexp, sqrt, sqrtf
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc, realloc
 from libc.string cimport memcpy, memset
 
 from spore._engine.vectors cimport (
     CHUNK_BITS, DOUBLE_LANES, FLOAT_LANES, LANES, all_chars, all_doubles, all_floats, all_ints, chars, choose,
-    count_greater, double2, double4, doubles, equal, equal_doubles, few_chars, floats, greater, has_bit, interleave,
-    ints, larger, list_flags, look_up, look_up_floats, lowest_bit, mask, narrow, prefetch, split_exponent,
+    count_greater, double2, double4, doubles, equal, equal_doubles, floats, greater, has_bit, interleave,
+    ints, keep_unsigned, larger, list_flags, look_up, look_up_floats, lowest_bit, mask, narrow, prefetch, prefetch_far,
+    split_exponent,
 )
 from spore.criteria.native cimport gain_function
 
@@ -38,6 +39,9 @@ include "grower.pxi"
 
 # Predicting
 include "leaves.pxi"
+include "lists.pxi"
+include "quantiles.pxi"
 include "byte_walk.pxi"
+include "descent.pxi"
 include "walk.pxi"
 include "densities.pxi"

@@ -1,4 +1,4 @@
-# Summing up leaves: dense vectors, and sparse lists. Trees are always added in order, so the bits never vary.
+# Leaves that hold a vector. Trees are always added in order, so the bits never vary.
 
 
 def leaf_means(const int32_t[::1] sizes, const int32_t[::1] rows, const double[::1] weights, const double[:, ::1] y):
@@ -16,24 +16,6 @@ def leaf_means(const int32_t[::1] sizes, const int32_t[::1] rows, const double[:
                 means[leaf, j] = y[rows[start], j] + total / weight
             start += sizes[leaf]
     return means.base
-
-
-def merge_lists(const int32_t[::1] sizes, const int32_t[::1] items, const double[::1] weights, Py_ssize_t width):
-    cdef int32_t[::1] new_sizes = np.empty(sizes.shape[0], np.int32), new_items = np.empty(items.shape[0], np.int32)
-    cdef double[::1] new_weights = np.zeros(items.shape[0])
-    cdef int64_t[::1] places = np.full(width, -1, np.int64)
-    cdef Py_ssize_t leaf, i, start = 0, count = 0, first
-    with nogil:
-        for leaf in range(sizes.shape[0]):
-            first = count
-            for i in range(start, start + sizes[leaf]):
-                if places[items[i]] < first:
-                    places[items[i]], new_items[count] = count, items[i]
-                    count += 1
-                new_weights[places[items[i]]] += weights[i]
-            start += sizes[leaf]
-            new_sizes[leaf] = count - first
-    return new_sizes.base, new_items.base[:count].copy(), new_weights.base[:count].copy()
 
 
 cdef inline void add_columns(
@@ -96,91 +78,3 @@ def average_vectors(const int32_t[:, ::1] leaves, const double[:, ::1] values):
             for j in range(values.shape[1]):
                 out[i, j] /= n_votes
     return out.base
-
-
-@cython.final
-cdef class Lists:
-    cdef const int64_t[::1] starts
-    cdef const int32_t[::1] items
-    cdef double[::1] shares
-    cdef Py_ssize_t width
-
-    def __init__(self, const int32_t[::1] sizes, const int32_t[::1] items, const double[::1] weights, Py_ssize_t width):
-        cdef Py_ssize_t leaf, i
-        cdef double total
-        self.starts = np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
-        self.items, self.shares, self.width = items, np.empty(items.shape[0]), width
-        with nogil:
-            for leaf in range(sizes.shape[0]):
-                total = 0
-                for i in range(self.starts[leaf], self.starts[leaf + 1]):
-                    total += weights[i]
-                for i in range(self.starts[leaf], self.starts[leaf + 1]):
-                    self.shares[i] = weights[i] / total
-
-    cdef inline Py_ssize_t count_votes(self, const int32_t *leaves, Py_ssize_t n_trees) noexcept nogil:
-        """Also starts to fetch the lists, which lie far apart."""
-        cdef Py_ssize_t tree, n_votes = 0
-        for tree in range(n_trees):
-            if leaves[tree] >= 0:
-                n_votes += 1
-                prefetch(&self.items[self.starts[leaves[tree]]])
-                prefetch(&self.shares[self.starts[leaves[tree]]])
-        return n_votes
-
-    def add(self, const int32_t[:, ::1] leaves, double[:, ::1] out, const double[:] scale=None):
-        cdef const int32_t *items = &self.items[0]
-        cdef const double *shares = &self.shares[0]
-        cdef double *row
-        cdef double factor
-        cdef Py_ssize_t i, tree, entry, n_votes
-        cdef bint is_scaled = scale is not None
-        if out.shape[0] != leaves.shape[0] or out.shape[1] != self.width:
-            raise ValueError(f"the leaves hold {self.width} values, not {out.shape[1]}")
-        with nogil:
-            for i in range(leaves.shape[0]):
-                row, n_votes = &out[i, 0], self.count_votes(&leaves[i, 0], leaves.shape[1])
-                if n_votes == 0:
-                    out[i, :] = NAN
-                factor = scale[i] / n_votes if is_scaled else 1
-                for tree in range(leaves.shape[1]):
-                    if leaves[i, tree] >= 0:
-                        for entry in range(self.starts[leaves[i, tree]], self.starts[leaves[i, tree] + 1]):
-                            row[items[entry]] += factor * shares[entry]
-                if not is_scaled:
-                    for entry in range(self.width):
-                        row[entry] /= n_votes
-
-    def quantiles(self, const int32_t[:, ::1] leaves, const double[::1] levels):
-        # Shares are added up by item and by block of items, so a search reads about 2 sqrt(width) sums.
-        cdef int shift = (<object>self.width).bit_length() // 2
-        cdef double[::1] fine = np.zeros(self.width), coarse = np.zeros((self.width >> shift) + 1)
-        cdef int32_t[:, ::1] out = np.full((leaves.shape[0], levels.shape[0]), -1, np.int32)
-        cdef Py_ssize_t i, tree, entry, level, n_votes, block, item, last
-        cdef double target, below
-        with nogil:
-            for i in range(leaves.shape[0]):
-                n_votes, last = self.count_votes(&leaves[i, 0], leaves.shape[1]), 0
-                for tree in range(leaves.shape[1]):
-                    if leaves[i, tree] >= 0:
-                        for entry in range(self.starts[leaves[i, tree]], self.starts[leaves[i, tree] + 1]):
-                            item = self.items[entry]
-                            fine[item] += self.shares[entry]
-                            coarse[item >> shift] += self.shares[entry]
-                            last = max(last, item)
-                for level in range(levels.shape[0] if n_votes else 0):
-                    target, below, block = max(levels[level] * n_votes * (1 - 1e-12), TINY), 0, 0
-                    while block < last >> shift and below + coarse[block] < target:
-                        below += coarse[block]
-                        block += 1
-                    item = block << shift
-                    while item < last and below + fine[item] < target:
-                        below += fine[item]
-                        item += 1
-                    out[i, level] = item
-                coarse[:] = 0
-                for tree in range(leaves.shape[1]):
-                    if leaves[i, tree] >= 0:
-                        for entry in range(self.starts[leaves[i, tree]], self.starts[leaves[i, tree] + 1]):
-                            fine[self.items[entry]] = 0
-        return out.base

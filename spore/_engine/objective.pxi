@@ -36,24 +36,6 @@ cdef inline void clear_doubles(double *values, Py_ssize_t width) noexcept nogil:
         memset(values, 0, width * sizeof(double))
 
 
-cdef void add_up(Pack *pack) noexcept nogil:
-    cdef double total[4]
-    cdef Py_ssize_t i
-    clear_doubles(pack.totals, pack.width)
-    if pack.codes:
-        for i in range(pack.n_rows):
-            pack.totals[1] += pack.values[2 * i + 1]
-            pack.totals[2 + pack.codes[i]] += pack.values[2 * i + 1]
-    elif pack.width == 4:
-        clear_doubles(total, 4)
-        for i in range(pack.n_rows):
-            add_doubles(total, pack.values + 4 * i, 4)
-        memcpy(pack.totals, total, sizeof(total))
-    else:
-        for i in range(pack.n_rows):
-            add_doubles(pack.totals, pack.values + i * pack.width, pack.width)
-
-
 @cython.final
 cdef class Objective:
     cdef const double[:, ::1] statistics
@@ -93,52 +75,60 @@ cdef class Objective:
         return True
 
     cdef void pack(self, Pack *pack, const double *weights, int32_t *codes, int32_t *code_of_class) noexcept nogil:
+        cdef double totals[4]  # on the stack, narrow totals stay in registers
         pack.codes = NULL
-        if self.has_classes:
-            self.pack_classes(pack, weights, codes, code_of_class)
-        elif self.n_statistics == 1:
-            self.pack_statistics(pack, weights, 1)
-        elif self.n_statistics == 2:
-            self.pack_statistics(pack, weights, 2)
+        pack.n_statistics = self.number_classes(pack, codes, code_of_class) if self.has_classes else self.n_statistics
+        pack.width = packed_width(pack.n_statistics)
+        if pack.width > 4:
+            self.pack_rows(pack, weights, codes, pack.totals, pack.n_statistics)
+            return
+        if pack.n_statistics == 1:
+            self.pack_rows(pack, weights, codes, totals, 1)
         else:
-            self.pack_statistics(pack, weights, self.n_statistics)
-        add_up(pack)
+            self.pack_rows(pack, weights, codes, totals, 2)
+        memcpy(pack.totals, totals, sizeof(totals))
 
-    cdef inline void pack_statistics(self, Pack *pack, const double *weights, Py_ssize_t n_statistics) noexcept nogil:
+    cdef inline void pack_rows(
+        self, Pack *pack, const double *weights, int32_t *codes, double *totals, Py_ssize_t n_statistics
+    ) noexcept nogil:
         cdef Py_ssize_t i, s, width = packed_width(n_statistics)
         cdef const double *statistics = &self.statistics[0, 0]
-        cdef double *values
-        cdef double weight
-        pack.n_statistics, pack.width = n_statistics, width
-        for i in range(pack.n_rows):
-            values, weight = pack.values + i * width, weights[pack.rows[i]]
-            values[0], values[1] = 1, weight
+        cdef const int32_t *rows = pack.rows
+        cdef double *values = pack.values
+        cdef double weight, value
+        cdef bint has_classes = self.has_classes
+        clear_doubles(totals, width)
+        if has_classes and n_statistics > DENSE_CLASSES:
+            pack.codes = codes
+            for i in range(pack.n_rows):
+                values[2 * i], values[2 * i + 1] = 1, weights[rows[i]]
+                totals[2 + codes[i]] += weights[rows[i]]
             for s in range(n_statistics):
-                values[2 + s] = weight * statistics[pack.rows[i] * n_statistics + s]
-
-    cdef void pack_classes(
-        self, Pack *pack, const double *weights, int32_t *codes, int32_t *code_of_class
-    ) noexcept nogil:
-        """Number the classes that the node holds, so that deep nodes pay only for the few that they have left."""
-        cdef Py_ssize_t i, n_present = 0
-        cdef int32_t present
-        cdef double *values
-        memset(code_of_class, 0, self.n_statistics * sizeof(int32_t))
+                totals[1] += totals[2 + s]
+            return
         for i in range(pack.n_rows):
-            codes[i] = self.classes[pack.rows[i]]
+            weight = weights[rows[i]]
+            values[0], values[1] = 1, weight
+            totals[1] += weight
+            for s in range(n_statistics):
+                value = weight * (<double>(codes[i] == s) if has_classes else statistics[rows[i] * n_statistics + s])
+                values[2 + s] = value
+                totals[2 + s] += value
+            values += width
+
+    cdef Py_ssize_t number_classes(self, const Pack *pack, int32_t *codes, int32_t *code_of_class) noexcept nogil:
+        """Number the classes that the node holds, so that deep nodes pay only for the few that they have left."""
+        cdef const int32_t *classes = &self.classes[0]
+        cdef const int32_t *rows = pack.rows
+        cdef Py_ssize_t i, n_rows = pack.n_rows, n_present = 0
+        cdef int32_t present
+        memset(code_of_class, 0, self.n_statistics * sizeof(int32_t))
+        for i in range(n_rows):
+            codes[i] = classes[rows[i]]
             code_of_class[codes[i]] = 1
         for i in range(self.n_statistics):
             present, code_of_class[i] = code_of_class[i], n_present
             n_present += present
-        pack.n_statistics, pack.width = n_present, packed_width(n_present)
-        if n_present > DENSE_CLASSES:
-            pack.codes = codes
-            for i in range(pack.n_rows):
-                pack.values[2 * i], pack.values[2 * i + 1] = 1, weights[pack.rows[i]]
-                codes[i] = code_of_class[codes[i]]
-            return
-        memset(pack.values, 0, pack.n_rows * pack.width * sizeof(double))
-        for i in range(pack.n_rows):
-            values = pack.values + i * pack.width
-            values[0], values[1] = 1, weights[pack.rows[i]]
-            values[2 + code_of_class[codes[i]]] = values[1]
+        for i in range(n_rows if n_present < self.n_statistics else 0):
+            codes[i] = code_of_class[codes[i]]
+        return n_present

@@ -27,17 +27,16 @@ VECTOR(longs, uint64_t, LANES);
 VECTOR(doubles, double, LANES);
 VECTOR(double2, double, 16);
 VECTOR(double4, double, 32);
-VECTOR(few_chars, int8_t, FLOAT_LANES);
 
 #define OP static inline __attribute__((always_inline))
 #define EACH(lane, count) for (int lane = 0; lane < (count); lane++)
 #define prefetch(address) __builtin_prefetch(address)
+#define prefetch_far(address) __builtin_prefetch(address, 0, 2)
 
 OP chars all_chars(int8_t value) { return (chars){0} + value; }
 OP ints all_ints(int32_t value) { return (ints){0} + value; }
 OP floats all_floats(float value) { return value - (floats){0}; }
 OP doubles all_doubles(double value) { return value - (doubles){0}; }
-OP few_chars narrow(ints a) { return __builtin_convertvector(a, few_chars); }
 
 /* a = mantissa * 2^exponent, with the mantissa in [sqrt(1/2), sqrt(2)). */
 OP doubles split_exponent(doubles a, doubles *exponent) {
@@ -73,6 +72,16 @@ OP ints count_greater(ints count, floats a, floats b) {
     __m512i c = (__m512i)count;
     return (ints)_mm512_mask_sub_epi32(c, _mm512_cmp_ps_mask(a, b, _CMP_GT_OQ), c, _mm512_set1_epi32(-1));
 }
+OP chars narrow(const ints *a) {
+    ints order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+    __m512i low = _mm512_packus_epi32((__m512i)a[0], (__m512i)a[1]), high = _mm512_packus_epi32((__m512i)a[2], (__m512i)a[3]);
+    return (chars)_mm512_permutexvar_epi32((__m512i)order, _mm512_packus_epi16(low, high));
+}
+OP int keep_unsigned(ints keys, ints values, int32_t *out) {
+    __mmask16 kept = ~_mm512_movepi32_mask((__m512i)keys);
+    _mm512_storeu_si512(out, _mm512_maskz_compress_epi32(kept, (__m512i)values));
+    return __builtin_popcount(kept);
+}
 OP doubles larger(doubles a, doubles b) { return _mm512_max_pd(a, b); }
 OP uint32_t equal_doubles(doubles a, doubles b) { return _mm512_cmp_pd_mask(a, b, _CMP_EQ_OQ); }
 OP int list_flags(const uint8_t *flags, int first, uint16_t *out) {
@@ -90,6 +99,11 @@ typedef chars mask;
 OP mask greater(chars a, chars b) { return (mask)(a > b); }
 OP mask equal(chars a, chars b) { return (mask)(a == b); }
 OP ints count_greater(ints count, floats a, floats b) { return count - (ints)(a > b); }
+OP int keep_unsigned(ints keys, ints values, int32_t *out) {
+    int count = 0;
+    EACH(i, FLOAT_LANES) out[count] = values[i], count += keys[i] >= 0;
+    return count;
+}
 
 #if LANES == 32
 OP mask has_bit(chars a, int bit) { return (mask)_mm256_slli_epi16((__m256i)a, 7 - bit); }
@@ -103,6 +117,11 @@ OP floats look_up_floats(const float *table, ints index, int size) {
     if (size == 16) return _mm256_blendv_ps(look_up_8(table, index), look_up_8(table + 8, index), (__m256)(index << 28));
     return _mm256_i32gather_ps(table, (__m256i)index, 4);
 }
+OP chars narrow(const ints *a) {
+    ints order = {0, 4, 1, 5, 2, 6, 3, 7};
+    __m256i low = _mm256_packus_epi32((__m256i)a[0], (__m256i)a[1]), high = _mm256_packus_epi32((__m256i)a[2], (__m256i)a[3]);
+    return (chars)_mm256_permutevar8x32_epi32(_mm256_packus_epi16(low, high), (__m256i)order);
+}
 OP doubles larger(doubles a, doubles b) { return _mm256_max_pd(a, b); }
 OP uint32_t equal_doubles(doubles a, doubles b) { return _mm256_movemask_pd((__m256d)(a == b)); }
 OP uint32_t flag_bits(const uint8_t *flags) { return _mm256_movemask_epi8(_mm256_loadu_si256((const __m256i *)flags)); }
@@ -111,6 +130,7 @@ OP mask has_bit(chars a, int bit) { return (mask)((a & (int8_t)(1 << bit)) != 0)
 OP chars choose(mask m, chars yes, chars no) { return (m & yes) | (~m & no); }
 OP chars look_up(const int8_t *table, chars index) { EACH(i, LANES) index[i] = table[index[i]]; return index; }
 OP floats look_up_floats(const float *table, ints i, int size) { return (floats){table[i[0]], table[i[1]], table[i[2]], table[i[3]]}; }
+OP chars narrow(const ints *a) { chars out = {0}; EACH(i, LANES) out[i] = a[i / 4][i % 4]; return out; }
 OP doubles larger(doubles a, doubles b) { longs m = (longs)(a > b); return (doubles)((m & (longs)a) | (~m & (longs)b)); }
 OP uint32_t equal_doubles(doubles a, doubles b) { return (a[0] == b[0]) | (a[1] == b[1]) << 1; }
 OP uint32_t flag_bits(const uint8_t *flags) {

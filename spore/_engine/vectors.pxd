@@ -11,7 +11,6 @@ cdef extern from "vectors.h" nogil:
         CHUNK_BITS
 
     ctypedef int chars
-    ctypedef int few_chars
     ctypedef int ints
     ctypedef float floats
     ctypedef double doubles
@@ -20,13 +19,14 @@ cdef extern from "vectors.h" nogil:
     ctypedef uint64_t mask
 
     void prefetch(const void *address)
+    void prefetch_far(const void *address)  # into the second-level cache
     int lowest_bit "__builtin_ctz"(uint32_t bits)
 
     chars all_chars(int8_t value)
     ints all_ints(int32_t value)
     floats all_floats(float value)
     doubles all_doubles(double value)
-    few_chars narrow(ints a)
+    chars narrow(const ints *four)  # of values from 0 to 255
 
     mask greater(chars a, chars b)
     mask equal(chars a, chars b)
@@ -36,6 +36,7 @@ cdef extern from "vectors.h" nogil:
 
     floats look_up_floats(const float *table, ints index, int size)  # size: a power of two up to 128
     ints count_greater(ints count, floats a, floats b)  # count + (a > b)
+    int keep_unsigned(ints keys, ints values, int32_t *out)  # the values whose keys are not negative, and their number
     floats interleave(floats a, floats b, int half)
 
     doubles larger(doubles a, doubles b)  # b where either is NaN

@@ -1,15 +1,9 @@
-# Walking rows to their leaves. A node is named by its split's number, or by ~(its leaf's number).
+# Taking a table through a forest, a tile of rows and a few trees at a time.
 
 cdef enum:
     STACK_BYTES = 49152  # a call with few rows allocates nothing
     WALKS = 512  # under way at once, so that the processor always has independent work
     TREES_ADDED = 4  # the fewest whose leaves are added in one pass
-
-
-cdef struct Split:
-    float threshold
-    int32_t feature  # or ~(the number of its direction)
-    int32_t children[2]
 
 
 cdef struct Tile:
@@ -18,7 +12,7 @@ cdef struct Tile:
     Py_ssize_t n_rows
     bint has_missing
     int32_t *reached  # (trees, n_rows)
-    uint64_t *walks  # each is (offset of its row) << 32 | (its place in `reached`)
+    Descent descent
     int16_t *scores  # (n_rows, n_features)
     int16_t *subsets  # (trees, n_rows, SUBSET)
 
@@ -30,6 +24,7 @@ cdef class Walker:
     cdef Direction *directions
     cdef const uint8_t[::1] missing_right
     cdef const int32_t[::1] roots
+    cdef const int64_t[::1] first_split
     cdef const int32_t[:, ::1] subsets
     cdef const double[::1] offsets
     cdef const float[::1] centres, scales
@@ -40,6 +35,7 @@ cdef class Walker:
         cdef Py_ssize_t n_splits = len(trees.feature)
         self.memory, self.roots, self.missing_right = [], trees.roots, trees.missing_right.view(np.uint8)
         self.n_trees, self.n_leaves, self.n_features = len(trees.roots), trees.n_leaves, len(trees.offsets)
+        self.first_split = np.concatenate([[0], np.cumsum(trees.sizes, dtype=np.int64)])
         self.offsets, self.has_offsets = trees.offsets, trees.offsets.any()
         self.splits = <Split *>reserve(self.memory, n_splits * sizeof(Split))
         table = np.asarray(<int32_t[:n_splits + 1, :4]><int32_t *>self.splits)[:n_splits]
@@ -82,11 +78,11 @@ cdef class Walker:
         """Returns False on meeting an infinity, or a NaN that the layout does not provide for."""
         cdef Py_ssize_t limit = layout.tile if layout is not None else min(max(65536 // self.n_features, 8), 2048)
         cdef Py_ssize_t size = max(min(table.n_rows, min(limit, WALKS) if self.is_oblique else limit), 1)
-        cdef Py_ssize_t n_walks = min(max(size, WALKS), size * self.n_trees), i
+        cdef Py_ssize_t n_walks = round_up(min(max(size, WALKS), size * self.n_trees), 16), i
         cdef Py_ssize_t[6] ends = [
             0 if table.is_encoded else size * self.n_features * sizeof(float),
             max(TREES_ADDED * size, WALKS) * sizeof(int32_t),
-            n_walks * sizeof(uint64_t),
+            3 * (n_walks + 16) * sizeof(int32_t),
             size * self.n_features * sizeof(int16_t) if self.is_oblique else 0,
             n_walks * SUBSET * sizeof(int16_t) if self.is_oblique else 0,
             layout.n_columns * layout.stride if layout is not None else 0,
@@ -101,14 +97,19 @@ cdef class Walker:
         cdef char *base = align(memory)
         cdef int8_t *ranks = <int8_t *>(base + ends[4])
         cdef Tile tile
-        tile.reached, tile.walks = <int32_t *>(base + ends[0]), <uint64_t *>(base + ends[1])
+        cdef int32_t *walks = <int32_t *>(base + ends[1])
+        tile.reached = <int32_t *>(base + ends[0])
         tile.scores, tile.subsets = <int16_t *>(base + ends[2]), <int16_t *>(base + ends[3])
+        tile.descent = Descent(
+            self.splits, &self.missing_right[0], self.directions, NULL, tile.subsets, walks, walks + n_walks + 16,
+            walks + 2 * (n_walks + 16),
+        )
 
         cdef Py_ssize_t first = 0
         cdef Content content
         while first < table.n_rows:
             tile.n_rows = min(size, table.n_rows - first)
-            tile.rows = read_rows(table, first, tile.n_rows, <float *>base)
+            tile.rows = tile.descent.rows = read_rows(table, first, tile.n_rows, <float *>base)
             content = FINITE
             if layout is None or not layout.rank(tile.rows, tile.n_rows, ranks):
                 content = inspect(tile.rows, tile.n_rows * self.n_features)
@@ -153,62 +154,38 @@ cdef class Walker:
         cdef Py_ssize_t together = max(WALKS // tile.n_rows, 1), n_rows = tile.n_rows, t, i
         cdef Py_ssize_t count = min(max(together, TREES_ADDED), self.n_trees - first)
         cdef int32_t *reached = tile.reached
+        cdef const int32_t *roots = &self.roots[first]
         if self.is_oblique and first == 0:
             self.standardize(tile)
-        for t in range(count):
-            if layout is not None:
+        if layout is not None:
+            for t in range(count):
                 layout.walk(first + t, ranks, n_rows, reached + t * n_rows)
-            elif n_rows == 1:
-                reached[t] = self.roots[first + t]
-            else:
+        elif n_rows == 1:
+            memcpy(reached, roots, count * sizeof(int32_t))
+        else:
+            for t in range(count):
                 for i in range(n_rows):
-                    reached[t * n_rows + i] = self.roots[first + t]
+                    reached[t * n_rows + i] = roots[t]
         t = count if layout is not None and layout.is_whole else 0
         while t < count:
             i = min(together, count - t)
+            if layout is not None:
+                self.fetch_tree(first + t, n_rows)
             if self.is_oblique:
                 self.gather_subsets(tile, first + t, i)
-                self.descend(tile, reached + t * n_rows, i, True, True)
+                descend(tile.descent, reached + t * n_rows, i, n_rows, self.n_features, True, True)
             elif tile.has_missing:
-                self.descend(tile, reached + t * n_rows, i, True, False)
+                descend(tile.descent, reached + t * n_rows, i, n_rows, self.n_features, True, False)
             else:
-                self.descend(tile, reached + t * n_rows, i, False, False)
+                descend(tile.descent, reached + t * n_rows, i, n_rows, self.n_features, False, False)
             t += i
         return count
 
-    cdef inline void descend(
-        self, const Tile *tile, int32_t *reached, Py_ssize_t n_trees, bint has_missing, bint is_oblique
-    ) noexcept nogil:
-        """Advance every unfinished walk by one level, again and again. No branch depends on the data."""
-        cdef uint64_t *walks = tile.walks
-        cdef const float *rows = tile.rows
-        cdef const Split *splits = self.splits
-        cdef const Split *split
-        cdef Py_ssize_t i, t, n_active, n_left = 0, n_rows = tile.n_rows, n_features = self.n_features
-        cdef uint64_t walk
-        cdef int32_t node
-        cdef float value
-        cdef bint right
-        for i in range(n_rows):
-            for t in range(n_trees):
-                walks[n_left] = <uint64_t>(i * n_features) << 32 | <uint64_t>(t * n_rows + i)
-                n_left += reached[t * n_rows + i] >= 0
-        while n_left:
-            n_active, n_left = n_left, 0
-            for i in range(n_active):
-                walk = walks[i]
-                node = reached[<uint32_t>walk]
-                split = splits + node
-                if is_oblique and split.feature < 0:
-                    value = project(self.directions[~split.feature].weights, tile.subsets + <uint32_t>walk * SUBSET)
-                else:
-                    value = rows[(walk >> 32) + split.feature]
-                right = value > split.threshold
-                if has_missing:
-                    right |= (value != value) & self.missing_right[node]
-                node = split.children[right]
-                reached[<uint32_t>walk], walks[n_left] = node, walk
-                n_left += node >= 0
+    cdef void fetch_tree(self, Py_ssize_t tree, Py_ssize_t n_rows) noexcept nogil:
+        """Where the rows will touch most of a tree, reading it in order is faster than missing the cache at random."""
+        cdef Py_ssize_t line, first = self.first_split[tree], n_lines = (self.first_split[tree + 1] - first) // 4
+        for line in range(n_lines if n_lines < 2 * n_rows else 0):
+            prefetch_far(self.splits + first + 4 * line)
 
     cdef void standardize(self, Tile *tile) noexcept nogil:
         cdef Py_ssize_t i, j, n_features = self.n_features

@@ -72,6 +72,7 @@ def from_sklearn(model: Any) -> ForestRegressor | ForestClassifier:
     parameters = {name: getattr(model, name) for name in _COPIED if hasattr(model, name)}
     values = gather("value", leaves).reshape(trees.n_leaves, -1)
     if is_classifier:
+        values *= gather("weighted_n_node_samples", leaves)[:, None]
         leaf, item = np.nonzero(values)
         shares = LeafLists(
             np.bincount(leaf).astype(np.int32), item.astype(np.int32), values[leaf, item], values.shape[1]

@@ -24,7 +24,7 @@ from spore.forest.threads import count_threads
 from spore.forest.trees import Oblique, Trees
 from spore.stored import require
 
-_TASK_WORK = 5_000_000  # rows times features tried, in the trees of one task
+_TASK_WORK = 20_000_000  # rows times features tried, in the trees of one task
 _SPLIT_ARRAYS = ("is_split", "feature", "threshold", "missing_right")
 
 
@@ -197,7 +197,7 @@ class Nursery:
         from joblib import Parallel, delayed, effective_n_jobs
 
         n_workers = effective_n_jobs(self.forest.n_jobs)
-        size = math.ceil(_TASK_WORK / (len(self.weights) * (self.settings["max_features"] + 8) * 4))
+        size = math.ceil(_TASK_WORK / (len(self.weights) * (self.settings["max_features"] + 8)))
         size = max(1, min(size, len(self.seeds) // (4 * n_workers)))
         tasks = [self.seeds[start : start + size] for start in range(0, len(self.seeds), size)]
         for attempts_left in (2, 1, 0):

@@ -19,7 +19,7 @@ from spore import _forest
 if TYPE_CHECKING:
     from spore.forest.trees import Trees
 
-MIN_BATCH = 48  # rows; fewer are walked one by one
+MIN_BATCH = 32  # rows; fewer are walked one by one
 MAX_LEVELS = 10
 _MIN_TABLE = 128
 _COLUMN_SIZE = 255
@@ -140,7 +140,11 @@ def _number_within_rows(columns: np.ndarray, nothing: int) -> tuple[np.ndarray, 
 
 
 def _choose_tile(n_features: int, n_columns: int, is_whole: bool) -> int:
-    """Rows to take through all trees together: their ranks should stay in the second-level cache."""
+    """Rows to take through all trees together.
+
+    Their ranks should stay in the second-level cache. Deep trees do not fit there, so it matters more that each is
+    fetched for as many rows as possible.
+    """
     if is_whole:
-        return int(np.clip((400_000 // n_columns) // 256, 1, 4)) * 256
-    return int(np.clip((500_000 // (4 * n_features)) // 256, 1, 16)) * 256
+        return 1024 if n_columns <= 512 else 512
+    return int(np.clip(min(2**21 // (4 * n_features), 2**24 // n_columns) // 256, 1, 64)) * 256

@@ -66,7 +66,9 @@ class LeafLists(Stored):
 
     def table(self) -> np.ndarray:
         """(leaves, width): every leaf's distribution, written out."""
-        return self.average(np.arange(len(self), dtype=np.int32)[:, None])
+        cells = np.repeat(np.arange(len(self)) * self.width, self.sizes) + self.items
+        table = np.bincount(cells, self.weights, len(self) * self.width).reshape(len(self), self.width)
+        return table / table.sum(1, keepdims=True)
 
     @cached_property
     def _dense(self) -> np.ndarray | None:

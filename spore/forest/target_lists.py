@@ -59,9 +59,10 @@ class TargetLists(Stored):
         return _forest.leaf_means(self.lists.sizes, entries, self.lists.weights, self._points[self.lists.items])
 
     @cached_property
-    def _ranked(self) -> list[tuple[np.ndarray, LeafLists]]:
+    def _ranked(self) -> list[tuple[np.ndarray, _forest.RankedLists]]:
+        sizes, items, weights = self.lists.sizes, self.lists.items, self.lists.weights
         columns = (np.unique(column, return_inverse=True) for column in self._points.T)
-        return [(values, self.lists.regroup(ranks, len(values))) for values, ranks in columns]
+        return [(values, _forest.RankedLists(sizes, ranks.astype(np.int32)[items], weights, len(values))) for values, ranks in columns]
 
     @property
     def _points(self) -> np.ndarray:
@@ -69,7 +70,7 @@ class TargetLists(Stored):
 
     def quantiles(self, leaves: np.ndarray, levels: np.ndarray) -> np.ndarray:
         """(rows, d, levels): the least training targets at which the leaves' weight reaches each level."""
-        found = ((values, lists.compiled.quantiles(leaves, levels)) for values, lists in self._ranked)
+        found = ((values, lists.quantiles(leaves, levels)) for values, lists in self._ranked)
         return np.stack([np.where(ranks >= 0, values[ranks], np.nan) for values, ranks in found], 1)
 
 

@@ -101,7 +101,7 @@ class Mixture(Estimator):
         # Smoothing is linear, so the leaves of all experts are added up first and smoothed once.
         histograms = np.zeros((len(X), self.grid_.size))
         for stage, expert in enumerate(self.experts_):
-            expert.leaves_.cells.compiled.add(expert.trees_.walk(X), histograms, weights[:, stage])
+            expert.leaves_.cells.compiled.add(expert.trees_.walk(X), histograms, weights, stage)
         return self.grid_.smooth(histograms, first.bandwidth_)
 
     def _proba(self, X: np.ndarray) -> np.ndarray:

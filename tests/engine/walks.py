@@ -53,7 +53,7 @@ def main():
             leaves = forest.apply(rows)
             for i in [*range(0, 1100, 50), 1099]:
                 assert leaves[i].tolist() == [plain_walk(trees, rows[i], tree) for tree in range(len(trees))]
-            for size in (1, 7, 47, 65, 257):
+            for size in (1, 7, 31, 65, 257):
                 parts = [forest.apply(rows[start : start + size]) for start in range(0, 1100, size)]
                 np.testing.assert_array_equal(np.vstack(parts), leaves)
             predicted = forest.predict(rows)
