@@ -100,6 +100,11 @@ class Lattice:
     def smooth(self, histograms: np.ndarray, taps: np.ndarray) -> np.ndarray:
         """Convolve (rows, cells) along each axis with that row of `taps`, and normalize."""
     def mode(self, densities: np.ndarray) -> np.ndarray: ...
+    def quantiles(self, densities: np.ndarray, levels: np.ndarray, firsts: np.ndarray | None) -> np.ndarray:
+        """(rows, axes, levels), counting along each axis from cell `firsts[row, axis]`, or from 0."""
 
 def mixture_weights(posteriors: np.ndarray, prior: np.ndarray, max_steps: int, tolerance: float) -> np.ndarray:
     """As `marginalization_weights`, on (experts, rows, cells) and (rows, cells)."""
+
+def multiply(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """`rows @ matrix` in float32, for a few rows and a matrix of at least 16 columns."""

@@ -49,3 +49,4 @@ RankedLists = _kernels.RankedLists
 
 Lattice = _kernels.Lattice
 mixture_weights = _kernels.mixture_weights
+multiply = _kernels.multiply

@@ -132,7 +132,9 @@ def quantiles(bench):
         note = ""
         if len(found) == 3:
             sampled, apart = per_row.pop("sampled"), np.abs(found["spore"] - found["quantile-forest"]).mean()
-            note = f"answers {apart / work.y.std():.2f} sd apart; with one target a leaf, its default: {sampled * 1e6:.1f}"
+            note = (
+                f"answers {apart / work.y.std():.2f} sd apart; with one target a leaf, its default: {sampled * 1e6:.1f}"
+            )
         yield Race(name, 1, per_row, note)
 
 

@@ -1,4 +1,4 @@
-# Densities on a grid, one row at a time: smoothing, the mode, and the weights that mix experts best.
+# Densities on a grid, one row at a time: smoothing, the mode, quantiles, and the weights that mix experts best.
 
 cdef enum:
     MAX_AXES = 16
@@ -40,6 +40,19 @@ cdef float total_of(const float *values, Py_ssize_t count) noexcept nogil:
     for j in range(16):
         total += parts[j]
     return total
+
+
+cdef double cells_below(const double *masses, Py_ssize_t length, Py_ssize_t first, double level) noexcept nogil:
+    """How far along an axis `level` of the mass is passed, counting from cell `first`, with mass even within a cell."""
+    cdef double wanted = max(level * sum_of(masses, length) * (1 - 1e-12), TINY), below = 0
+    cdef Py_ssize_t i
+    cdef double mass
+    for i in range(first, first + length):
+        mass = masses[i if i < length else i - length]
+        if below + mass >= wanted:
+            return i + (wanted - below) / mass
+        below += mass
+    return NAN
 
 
 @cython.final
@@ -91,8 +104,46 @@ cdef class Lattice:
                     out[i * n_cells + j] = density[j] * scale
         return result
 
+    cdef cnp.ndarray checked(self, cnp.ndarray densities):
+        if cnp.PyArray_SIZE(densities) % self.n_cells:
+            raise ValueError(f"densities of the shape {np.shape(densities)} do not fit a grid of {self.n_cells} cells")
+        return cnp.PyArray_FROM_OTF(densities, cnp.NPY_FLOAT, cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST)
+
+    def quantiles(self, cnp.ndarray densities, const double[::1] levels, const int64_t[:, ::1] firsts):
+        densities = self.checked(densities)
+        cdef cnp.npy_intp[3] shape = [cnp.PyArray_SIZE(densities) // self.n_cells, self.n_axes, levels.shape[0]]
+        cdef cnp.ndarray result = cnp.PyArray_EMPTY(3, shape, cnp.NPY_DOUBLE, 0)
+        cdef cnp.npy_intp longest = max([self.shape[axis] for axis in range(self.n_axes)])
+        cdef cnp.ndarray memory = cnp.PyArray_EMPTY(1, &longest, cnp.NPY_DOUBLE, 0)
+        cdef double *marginal = <double *>cnp.PyArray_DATA(memory)
+        cdef double *out = <double *>cnp.PyArray_DATA(result)
+        cdef const float *density = <float *>cnp.PyArray_DATA(densities)
+        cdef Py_ssize_t i, j, level
+        cdef bint from_zero = firsts is None
+        with nogil:
+            for i in range(shape[0]):
+                for j in range(self.n_axes):
+                    self.marginalize(density + i * self.n_cells, j, marginal)
+                    for level in range(shape[2]):
+                        out[0] = self.low[j] + self.step[j] * cells_below(
+                            marginal, self.shape[j], 0 if from_zero else firsts[i, j], levels[level]
+                        )
+                        out += 1
+        return result
+
+    cdef void marginalize(self, const float *density, Py_ssize_t axis, double *out) noexcept nogil:
+        cdef Py_ssize_t outer, i, length = self.shape[axis], inner = self.inner[axis]
+        memset(out, 0, length * sizeof(double))
+        for outer in range(self.n_cells // (length * inner)):
+            if inner == 1:
+                for i in range(length):
+                    out[i] += density[outer * length + i]
+            else:
+                for i in range(length):
+                    out[i] += total_of(density + (outer * length + i) * inner, inner)
+
     def mode(self, cnp.ndarray densities):
-        densities = cnp.PyArray_FROM_OTF(densities, cnp.NPY_FLOAT, cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST)
+        densities = self.checked(densities)
         cdef cnp.npy_intp[2] shape = [cnp.PyArray_SIZE(densities) // self.n_cells, self.n_axes]
         cdef cnp.ndarray result = cnp.PyArray_EMPTY(2, shape, cnp.NPY_DOUBLE, 0)
         cdef double *out = <double *>cnp.PyArray_DATA(result)

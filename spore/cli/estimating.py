@@ -4,6 +4,7 @@ import time
 import warnings
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import lru_cache
 from itertools import groupby
@@ -18,7 +19,7 @@ from spore.hand.images import read_image, write_image
 from spore.hand.video import Video, write_video
 from spore.hand.window import Window
 
-IMAGES_WORTH_PROCESSES = 1000  # for fewer, threads finish before worker processes have loaded the model
+IMAGES_WORTH_PROCESSES = 200  # for fewer, threads finish before worker processes have loaded the model
 
 cached_model = lru_cache(maxsize=1)(options.hand_model)
 
@@ -107,6 +108,10 @@ def _track(source: Source, arguments: Namespace, row_format: RowFormat) -> int:
         window = arguments.show and stack.enter_context(Window(str(source.path)))
         if source.is_camera:
             stack.enter_context(suppress(KeyboardInterrupt))  # how a recording ends, so its overlay is kept
+        # Encoding takes longer than tracking, so each frame is written while the next one is read.
+        encoder = stack.enter_context(ThreadPoolExecutor(1))
+        written: Future[Any] = encoder.submit(lambda: None)
+        stack.callback(lambda: written.result())
         start = time.monotonic()
         for frame in progress(frames, video.length, "frame", rows_follow=True):
             row_format.print(row_format.rows(str(source.path), frame.index, frame.time, frame.hands))
@@ -115,7 +120,8 @@ def _track(source: Source, arguments: Namespace, row_format: RowFormat) -> int:
                 continue
             picture = draw(frame.image, frame.hands)
             if write:
-                write(picture)
+                written.result()
+                written = encoder.submit(write, picture)
             if window:
                 time.sleep(0 if source.is_camera else max(start + frame.time - time.monotonic(), 0))
                 if not window.show(picture):

@@ -19,6 +19,7 @@ MAX_CELLS = 1 << 22
 MAX_AXES = 16
 MAX_DENSITY_BYTES = 4 << 30  # of one call's result
 POINTS = ("median", "mode", "mean")
+_HALF = np.array([0.5])
 
 
 @dataclass(frozen=True)
@@ -180,7 +181,7 @@ class Grid(Stored):
 
     def median(self, density: np.ndarray) -> np.ndarray:
         """(rows, d): each target's own median."""
-        return self.quantiles(density, 0.5)
+        return self._quantiles(density, _HALF)[..., 0]
 
     def marginal(self, density: np.ndarray, axis: int) -> np.ndarray:
         """(rows, shape[axis]): the density of one target."""
@@ -189,10 +190,7 @@ class Grid(Stored):
 
     def quantiles(self, density: np.ndarray, q: ArrayLike) -> np.ndarray:
         """(rows, d, len(q)), or (rows, d) for a single level. A circular axis is cut opposite to its mean."""
-        levels = check_levels(q)
-        result = np.stack(
-            [self._quantiles(self.marginal(density, axis), axis, levels) for axis in range(len(self.shape))], 1
-        )
+        result = self._quantiles(density, check_levels(q))
         return result if np.ndim(q) else result[..., 0]
 
     def credible_region(self, density: np.ndarray, level: float = 0.9) -> np.ndarray:
@@ -218,6 +216,13 @@ class Grid(Stored):
         points = self.points[cells.reshape(len(held), n_samples)]
         return points + rng.uniform(-0.5, 0.5, points.shape) * self.step
 
+    def _quantiles(self, density: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        if not any(self.circular):
+            return self._lattice.quantiles(density, levels, None)
+        opposite = np.nan_to_num((self.mean(density) - self.low) / self.step + np.divide(self.shape, 2)).round()
+        result = self._lattice.quantiles(density, levels, (opposite % self.shape * self.circular).astype(np.int64))
+        return wrap(result, np.array(self.low)[:, None], self.periods[:, None])
+
     def _as_points(self, y: ArrayLike) -> np.ndarray:
         return np.asarray(y, float).reshape(-1, len(self.shape))
 
@@ -227,18 +232,6 @@ class Grid(Stored):
         period = self.periods[axis]
         direction = np.angle((marginal * np.exp(2j * np.pi * self.centres[axis] / period)).sum(1))
         return wrap(direction * period / (2 * np.pi), self.low[axis], period)
-
-    def _quantiles(self, marginal: np.ndarray, axis: int, levels: np.ndarray) -> np.ndarray:
-        length, low, step = self.shape[axis], self.low[axis], self.step[axis]
-        rows, first = np.arange(len(marginal))[:, None], 0
-        if self.circular[axis]:
-            first = np.nan_to_num(np.round((self._mean(marginal, axis) - low) / step + length / 2)).astype(int)[:, None]
-            marginal = marginal[rows, (first + np.arange(length)) % length]
-        held = marginal.cumsum(1)
-        wanted = np.maximum(levels, 1e-30) * held[:, -1:]
-        cell = (held[:, None, :] < wanted[:, :, None]).sum(2)
-        places = low + (first + cell + 1 - (held[rows, cell] - wanted) / marginal[rows, cell]) * step
-        return wrap(places, low, self.periods[axis]) if self.circular[axis] else places
 
 
 def wrap(values: np.ndarray, low: ArrayLike, periods: ArrayLike) -> np.ndarray:

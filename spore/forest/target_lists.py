@@ -62,7 +62,10 @@ class TargetLists(Stored):
     def _ranked(self) -> list[tuple[np.ndarray, _forest.RankedLists]]:
         sizes, items, weights = self.lists.sizes, self.lists.items, self.lists.weights
         columns = (np.unique(column, return_inverse=True) for column in self._points.T)
-        return [(values, _forest.RankedLists(sizes, ranks.astype(np.int32)[items], weights, len(values))) for values, ranks in columns]
+        return [
+            (values, _forest.RankedLists(sizes, ranks.astype(np.int32)[items], weights, len(values)))
+            for values, ranks in columns
+        ]
 
     @property
     def _points(self) -> np.ndarray:

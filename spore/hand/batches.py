@@ -1,6 +1,8 @@
 """Work through many images on all cores, holding only a few at a time."""
 
+import math
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from operator import length_hint
@@ -15,6 +17,7 @@ from spore.hand.images import ImageLike, read_image
 T = TypeVar("T")
 
 _BATCH = 16  # images for each thread
+_TRIALS = 3  # batches; the first also pays for loading the models
 
 
 def map_images(
@@ -36,12 +39,17 @@ def map_images(
 
 
 def _in_batches(function: Callable[[int, Any], T], items: Iterable[Any], n_jobs: int | None) -> Iterator[T]:
-    n_threads, waiting = count_threads(n_jobs), enumerate(items)
+    """Threads speed up large images, but on small masks they only fight over the interpreter lock. So both are tried."""
+    waiting, choices = enumerate(items), (count_threads(n_jobs), 1)
     done: dict[int, T] = {}
+    pace = dict.fromkeys(choices, math.inf)  # the fewest seconds that a batch took, by its number of threads
 
     def work(task: tuple[int, Any]) -> None:
         done[task[0]] = function(*task)
 
-    while batch := list(islice(waiting, _BATCH * n_threads)):
+    for number, batch in enumerate(iter(lambda: list(islice(waiting, _BATCH * choices[0])), [])):
+        n_threads = choices[number % 2] if number < _TRIALS else min(pace, key=pace.__getitem__)
+        start = time.perf_counter()
         run_each(work, batch, n_threads)
+        pace[n_threads] = min(pace[n_threads], time.perf_counter() - start)
         yield from (done.pop(index) for index, _ in batch)

@@ -9,7 +9,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from spore.hand._colours import SHAPE, colour_cells
+from spore.hand._colours import SHAPE, colour_cells, sample
 from spore.hand.images import Box, check_box
 
 _ODDS_STEP = 16
@@ -130,7 +130,7 @@ def reduce(photo: np.ndarray, box: Box | None, size: float) -> tuple[np.ndarray,
     x, y, width, height = check_box(box, photo.shape) if box is not None else (0, 0, photo.shape[1], photo.shape[0])
     crop = photo[y : y + height, x : x + width]
     step = max(max(width, height) / size, 1.0)
-    return cv2.resize(crop, None, fx=1 / min(step, width), fy=1 / min(step, height)), (x, y), step
+    return sample(crop, step), (x, y), step
 
 
 def _smooth(counts: np.ndarray) -> np.ndarray:

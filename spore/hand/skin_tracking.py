@@ -14,8 +14,8 @@ from spore.hand.images import Box
 from spore.hand.skin import grow_skin, shrink
 from spore.hand.skin_colours import SkinModel, reduce
 
-_OBSERVATION_PERIOD = 3  # frames between looks at how the skin's colour has moved
-_RENEWAL_PERIOD = 30  # frames between fresh samples of skin and background
+_OBSERVATION_PERIOD = 4  # frames between looks at how the skin's colour has moved
+_RENEWAL_PERIOD = 48  # frames between fresh samples of skin and background
 _LEARNING_OBSERVATIONS = 4
 _SKIN_SAMPLES, _OTHER_SAMPLES = 1500, 4500
 _RENEWED_SHARE = 0.4
@@ -141,8 +141,10 @@ def _thumbnail(photo: np.ndarray) -> np.ndarray:
 
 def _state_of(colours: np.ndarray) -> np.ndarray:
     """A sample's mean, then the logarithm of its covariance, which any prediction leaves a valid one."""
-    variances, axes = np.linalg.eigh(np.cov(colours.T) + _LEAST_SPREAD)
-    return np.append(colours.mean(axis=0), axes * np.log(variances) @ axes.T)
+    mean = np.ones(len(colours)) @ colours / len(colours)
+    centred = colours - mean
+    variances, axes = np.linalg.eigh(centred.T @ centred / (len(colours) - 1) + _LEAST_SPREAD)
+    return np.append(mean, axes * np.log(variances) @ axes.T)
 
 
 def _axes(state: np.ndarray, power: int) -> np.ndarray:

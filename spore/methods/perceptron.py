@@ -5,6 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from spore import _forest
+
+_FEW_ROWS = 64
+
 
 def initial_layers(widths: Sequence[int], random: np.random.Generator) -> list[np.ndarray]:
     """Random float32 weights (inputs, outputs) and zero biases (1, outputs), in turn."""
@@ -15,11 +19,21 @@ def initial_layers(widths: Sequence[int], random: np.random.Generator) -> list[n
     return layers
 
 
+def product(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """`rows @ matrix`. For a few rows and a wide float32 matrix, the engine is several times faster than BLAS."""
+    is_small = rows.size <= _FEW_ROWS * rows.shape[-1] and (matrix.ndim == 2 or len(matrix) == 1)
+    if not (is_small and matrix.shape[-1] >= 16 and rows.dtype == matrix.dtype == np.float32):
+        return rows @ matrix
+    flat = np.ascontiguousarray(rows).reshape(-1, rows.shape[-1])
+    result = _forest.multiply(flat, np.ascontiguousarray(matrix).reshape(matrix.shape[-2:]))
+    return result[None] if matrix.ndim == 3 else result.reshape(*rows.shape[:-1], -1)
+
+
 def activations(layers: list[np.ndarray], inputs: np.ndarray) -> list[np.ndarray]:
     """The inputs and each layer's outputs. Layers may be stacked, for several networks at once."""
     values = [inputs]
     for weights, biases in zip(layers[::2], layers[1::2], strict=True):
-        outputs = values[-1] @ weights
+        outputs = product(values[-1], weights)
         outputs += biases
         values.append(outputs if biases is layers[-1] else np.maximum(outputs, 0, out=outputs))
     return values

@@ -112,7 +112,7 @@ class Projection(Estimator):
     def transform_with_novelty(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`transform`, and each row's squared distance from the components' span over the training rows' variance."""
         centred = X.astype(np.float32, copy=False) - self.mean_
-        inputs = centred @ self.axes_
+        inputs = perceptron.product(centred, self.axes_)
         outputs = self._outputs(inputs)
         lost = np.square(centred).sum(axis=1) - np.square(inputs * self.lengths_).sum(axis=1)
         return outputs.sum(axis=0) / len(outputs), lost / self.variance_
@@ -128,7 +128,7 @@ class Projection(Estimator):
         self.axes_ = np.ascontiguousarray(axes[:, -self.components :] / self.lengths_, np.float32)
 
     def _inputs(self, X: np.ndarray) -> np.ndarray:
-        return (X.astype(np.float32, copy=False) - self.mean_) @ self.axes_
+        return perceptron.product(X.astype(np.float32, copy=False) - self.mean_, self.axes_)
 
     def _outputs(self, inputs: np.ndarray) -> np.ndarray:
         """Every network's: (networks, n, d + classes)."""
