@@ -39,7 +39,7 @@ def map_images(
 
 
 def _in_batches(function: Callable[[int, Any], T], items: Iterable[Any], n_jobs: int | None) -> Iterator[T]:
-    """Threads speed up large images, but on small masks they only fight over the interpreter lock. So both are tried."""
+    """Threads speed up large images, but on small masks they only fight over the GIL. So both ways are tried."""
     waiting, choices = enumerate(items), (count_threads(n_jobs), 1)
     done: dict[int, T] = {}
     pace = dict.fromkeys(choices, math.inf)  # the fewest seconds that a batch took, by its number of threads
