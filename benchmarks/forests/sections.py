@@ -1,5 +1,6 @@
 """The benchmark's sections. Each yields one race for each row of its table."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -156,6 +157,28 @@ def staged(bench):
     yield Race(f"{len(model.experts_)} stages", 1, {engine: time / len(rows) for engine, time in seconds.items()})
 
 
+def one_mask(bench):
+    """One mask to its angles by the default recipe, beside one scikit-learn forest's row, in microseconds"""
+    from spore.hand.datasets import paper_single_pose
+    from spore.hand.images import read_image
+    from spore.hand.labels import read_labels
+    from spore.hand.rendering import render_masks
+
+    scenes = paper_single_pose()[::5]
+    sets = {"rendered, 320 pixels a side": (render_masks(scenes, (320, 320)), scenes.angles)}
+    if "SPORE_DATA" in os.environ:
+        labels = read_labels(Path(os.environ["SPORE_DATA"]) / "fingerspelling" / "train.csv")
+        sets["fingerspelling"] = [read_image(path) for path in labels.images[::2]], labels.angles[::2]
+    rows, forest = list(bench.workloads["hands"]().X_test[:100, None]), bench.forest("hands").set_params(n_jobs=1)
+    for name, (masks, angles) in sets.items():
+        model = spore.HandEstimator().fit(masks, angles)
+        singles = [[mask] for mask in masks[::15][:100]]
+        calls = {"spore": partial(call_each, model.predict, singles)}
+        seconds, _ = race(calls | {"scikit-learn": partial(call_each, forest.predict, rows)})
+        note = "cuts at the wrist" if model.recipe_.cuts_ else "reads the whole region"
+        yield Race(name, 1, {engine: time / 100 for engine, time in seconds.items()}, note)
+
+
 def criteria(bench):
     """Training `table` with a user's criterion from `examples/`, in seconds"""
     from numpy_criterion import Poisson
@@ -202,4 +225,13 @@ def start_up(bench):
             yield [name, f"{path.stat().st_size / 1e6:.1f}", *(f"{time:.0f}" for time in times)]
 
 
-UNITS = {batches: 1e-6, single_rows: 1e-6, shapes: 1e-6, training: 1, quantiles: 1e-6, staged: 1e-6, criteria: 1}
+UNITS = {
+    batches: 1e-6,
+    single_rows: 1e-6,
+    shapes: 1e-6,
+    training: 1,
+    quantiles: 1e-6,
+    staged: 1e-6,
+    one_mask: 1e-6,
+    criteria: 1,
+}
