@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from spore.hand import regions
-from spore.hand.faces import face_in, find_faces
+from spore.hand.faces import face_in, find_faces, has_detector
 from spore.hand.finding import find_hands
+from spore.hand.heads import guess_faces
 from spore.hand.images import Box, check_box
 from spore.hand.skin import histogram_skin, skin_models
 
@@ -51,7 +52,7 @@ class FaceTracker:
         """Search the whole frame, unless a face is in sight or that was done lately. Return whether one was found."""
         if index < self._next_detection or (self.box and index - self._seen < _FIRST_WAIT):
             return False
-        faces = _true_faces(photo)
+        faces = _true_faces(photo) if has_detector() else guess_faces(photo)
         if faces:
             self.start(index, photo, faces[0])
         self._wait = _FIRST_WAIT if faces else min(2 * self._wait, _LONGEST_WAIT)

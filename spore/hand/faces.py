@@ -16,6 +16,11 @@ _FACE_OF_HEAD = 0.55  # the least share of that box's width that its face takes 
 _CHROMATICITY_REACH = 17  # of 255
 
 
+def has_detector() -> bool:
+    """Whether the `face` extra is installed."""
+    return _cascade() is not None
+
+
 def find_faces(photo: np.ndarray) -> list[Box]:
     """The upright, frontal faces in a BGR photo, largest first. Without the `face` extra there are none."""
     return _detect(photo, *reduce(photo, None, _SEARCH_SIZE), scale_factor=1.2, min_neighbor_number=4)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from spore.hand import regions
@@ -17,18 +16,18 @@ from spore.hand.skin import SkinModel, refine, skin_models
 # Scores from which a shape counts as a hand:
 SURE = 0.9  # whatever else is in view
 _UNMISTAKABLE = 0.99  # even where the detector sees a face, as it does in some palms
+GOOD_ENOUGH = 0.7  # so clearly that guessing at the skin's colour stops
 LIKELY = 0.04  # when it is the best in a photo
 POSSIBLE = 0.005  # when it is the best in a mask, which someone has already made to show a hand
 
 SEARCH_SIZE = 320  # pixels along a photo's longer side when all of it is searched
 _CLOSE_SIZE = 224  # and along a box around one hand
 _LEAST_SHARE = 0.04  # of the largest region's area: smaller ones are specks
-_LEAST_PLUMPNESS = 0.008  # area over squared perimeter: an open hand on a long arm has about 0.012
-_MOST_CONVEXITY = 0.985  # area over the convex hull's
+_LEAST_PLUMPNESS = 0.008
+_MOST_CONVEXITY = 0.985
 _LATER_GUESS = 1.0  # the merit that each further guess at the skin's colour must make up for
 _STRICTER = 48  # three natural units of log odds, in a skin table's bytes
 _CUT_OFF = 2.0  # and that a shape cut by the border must
-_GOOD_ENOUGH = 0.7  # the score at which guessing stops
 _LARGE = 0.2  # a hand's side over the photo's
 HEAD_MARGIN = 0.6  # palm radii around a doubtful shape, within which it may turn out to be a face
 
@@ -58,7 +57,7 @@ def find_hands(
     if face is not None:
         face = check_box(face, image.shape)
         skin = skin or face_skin(image, face)
-    model, found = (skin, _candidates(image, skin)) if skin else guess_skin(image)
+    model, found = (skin, candidates(image, skin)) if skin else guess_skin(image)
     hands: list[Silhouette] = []
     for hand in found:
         least = SURE if hands else 0 if expected else least_score(hand, image.shape)
@@ -88,12 +87,12 @@ def guess_skin(photo: np.ndarray) -> tuple[SkinModel | None, list[Silhouette]]:
     chosen: SkinModel | None = None
     found: list[Silhouette] = []
     for model in _guesses(photo):
-        shapes = _candidates(photo, model)
-        is_good = bool(shapes) and shapes[0].score >= _GOOD_ENOUGH
+        shapes = candidates(photo, model)
+        is_good = bool(shapes) and shapes[0].score >= GOOD_ENOUGH
         # Every further guess is a further chance for clutter to look like a hand, so it has to win clearly.
         if chosen is None or (is_good and (not found or merit(shapes[0]) > merit(found[0]) + _LATER_GUESS)):
             chosen, found = model, shapes
-        if found and found[0].score >= _GOOD_ENOUGH:
+        if found and found[0].score >= GOOD_ENOUGH:
             break
     return chosen, found
 
@@ -117,7 +116,7 @@ def is_head(hand: Silhouette, face: Box) -> bool:
     return abs(across) < 0.65 and -0.9 < down < 1.4 and hand.score < (SURE if down > 0.6 else _UNMISTAKABLE)
 
 
-def _candidates(photo: np.ndarray, skin: SkinModel) -> list[Silhouette]:
+def candidates(photo: np.ndarray, skin: SkinModel) -> list[Silhouette]:
     """The most hand-like part of each large region of skin, best first, however poor."""
     return _ranked(regions.outlines_in(photo, skin, None, SEARCH_SIZE), photo)
 
@@ -144,12 +143,10 @@ def _look_closer(photo: np.ndarray, skin: SkinModel, hand: Silhouette, refit: bo
 
 def _could_be_hand(region: np.ndarray, mask: np.ndarray) -> bool:
     """Whether a region is more than a line, a disc, a box or noise, for which even a fist's low score is too kind."""
-    points = region.astype(np.float32)
-    area = cv2.contourArea(points)
     return (
-        area > _LEAST_PLUMPNESS * cv2.arcLength(points, closed=True) ** 2
-        and area < _MOST_CONVEXITY * cv2.contourArea(cv2.convexHull(points))
-        and 0.05 < area / int(np.count_nonzero(mask)) < 1.5
+        regions.plumpness(region) > _LEAST_PLUMPNESS
+        and regions.convexity(region) < _MOST_CONVEXITY
+        and 0.05 < regions.area(region) / int(np.count_nonzero(mask)) < 1.5
     )
 
 

@@ -16,6 +16,7 @@ from spore.hand.cutting import cut, search_region
 from spore.hand.face_tracking import FaceTracker, middle
 from spore.hand.faces import face_skin
 from spore.hand.finding import HEAD_MARGIN, LIKELY, SEARCH_SIZE, SURE, guess_skin, is_head, least_score, merit
+from spore.hand.heads import ARM_REACH
 from spore.hand.images import Box, check_box
 from spore.hand.silhouette import Silhouette
 from spore.hand.skin import calibrate
@@ -28,9 +29,8 @@ MOST_HANDS = 2
 _EAGER_SEARCH, _IDLE_SEARCH = 3, 20  # frames between searches while a second hand is wanted, and otherwise
 _MISSED = 30  # frames for which a hand that has gone is wanted
 
-# Beside a face, in its widths: the least and the greatest square root of a hand's area, and an arm's reach.
+# Beside a face, in its widths: the least and the greatest square root of a hand's area.
 _HAND_SIZE = (0.28, 2.2)
-_ARM_REACH = 5.5
 
 _LOYALTY = 4  # a known hand is kept on this many times less belief than a new one needs
 _MOVING = 0.3  # the belief that a shape earns by moving beside a face, however blurred it is
@@ -152,12 +152,12 @@ class HandFollower:
         self._admit({hand: beliefs[hand] for hand in found[:MOST_HANDS]})
 
     def _notice_face(self, photo: np.ndarray, new: list[Silhouette]) -> bool:
-        """A doubtful hand may be a face that is not known yet, and a new one may belong to such a face."""
+        """A doubtful hand may be a face that is not known yet, and small hands are found only beside such a face."""
         doubtful = [hand for hand in new if hand.score < SURE]
         suspects = [*doubtful, *(track.hand for track in self._visible if track.belief < SURE)]
         if self._face.check(self._index, photo, [hand.surroundings(photo.shape, HEAD_MARGIN) for hand in suspects]):
             return True
-        return bool(doubtful) and self._face.detect(self._index, photo)
+        return bool(doubtful or not (new or self._visible)) and self._face.detect(self._index, photo)
 
     def _guess_colour(self, photo: np.ndarray) -> list[Silhouette]:
         """While no clear hand is in view, try other skin colours now and then. Give the shapes if one is taken."""
@@ -212,7 +212,7 @@ class HandFollower:
             return belief >= (least_score(hand, self._shape) if len(self._shape) == 3 else LIKELY / 2)
         width = self.face[2]
         is_sized = _HAND_SIZE[0] < math.sqrt(hand.area) / width < _HAND_SIZE[1]
-        is_near = math.dist(hand.centre, middle(self.face)) < _ARM_REACH * width
+        is_near = math.dist(hand.centre, middle(self.face)) < ARM_REACH * width
         return belief >= (LIKELY if is_sized and is_near else SURE) and not is_head(hand, self.face)
 
     def _admit(self, beliefs: dict[Silhouette, float]) -> None:

@@ -68,6 +68,16 @@ def area(outline: np.ndarray) -> float:
     return cv2.contourArea(outline.astype(np.float32))
 
 
+def plumpness(outline: np.ndarray) -> float:
+    """Area over squared perimeter: 0.08 for a disc, about 0.012 for an open hand on a long arm, less for a line."""
+    return area(outline) / (cv2.arcLength(outline.astype(np.float32), closed=True) ** 2 + 1e-9)
+
+
+def convexity(outline: np.ndarray) -> float:
+    """The share of its convex hull that an outline fills."""
+    return area(outline) / (area(cv2.convexHull(outline.astype(np.float32))) + 1e-9)
+
+
 def coarse(outline: np.ndarray) -> np.ndarray:
     """The vertices of an outline that suffice for finding its palm."""
     return outline[::3]

@@ -130,7 +130,7 @@ def reduce(photo: np.ndarray, box: Box | None, size: float) -> tuple[np.ndarray,
     x, y, width, height = check_box(box, photo.shape) if box is not None else (0, 0, photo.shape[1], photo.shape[0])
     crop = photo[y : y + height, x : x + width]
     step = max(max(width, height) / size, 1.0)
-    return sample(crop, step), (x, y), step
+    return sample(crop if crop.strides[1:] == (3, 1) else crop.copy(), step), (x, y), step
 
 
 def _smooth(counts: np.ndarray) -> np.ndarray:

@@ -1,14 +1,14 @@
 """Find hands for a model that a user has trained, whose signs may be shapes that the finder thinks little of."""
 
+from collections.abc import Callable
 from typing import Any
 
-import cv2
 import numpy as np
 
 from spore.hand import finding, regions
 from spore.hand.silhouette import Silhouette
 
-_PLUMP = 0.012  # area over squared perimeter: most open hands are above this, and lines are below
+_PLUMP = 0.012  # most open hands are above this, and lines are below
 
 
 def taught_hands(image: np.ndarray, **options: Any) -> list[Silhouette]:
@@ -17,14 +17,13 @@ def taught_hands(image: np.ndarray, **options: Any) -> list[Silhouette]:
     return [hand for hand in hands if hand.score >= finding.POSSIBLE or (image.ndim == 2 and _is_plump(hand.region))]
 
 
-def largest_region(image: np.ndarray) -> np.ndarray | None:
-    """The whole region of the first of `taught_hands`, or None. A mask of one solid shape needs no search for it."""
+def largest_region(image: np.ndarray, find: Callable[[np.ndarray], list[Silhouette]]) -> np.ndarray | None:
+    """The whole region of the first hand that `find` gives, or None. A mask of one solid shape needs no search."""
     outlines = regions.outlines(image, most=2) if image.ndim == 2 else []
     if len(outlines) == 1 and _is_plump(outlines[0]):
         return outlines[0]
-    return next((hand.region for hand in taught_hands(image)), None)
+    return next((hand.region for hand in find(image)), None)
 
 
 def _is_plump(outline: np.ndarray) -> bool:
-    points = outline.astype(np.float32)
-    return cv2.contourArea(points) > _PLUMP * cv2.arcLength(points, closed=True) ** 2
+    return regions.plumpness(outline) > _PLUMP

@@ -144,6 +144,11 @@ def test_a_photo_gives_the_hand_that_its_mask_does(seed):
     assert hand.box == pytest.approx(truth.box, abs=6)
 
 
+def test_a_view_of_a_photo_reads_as_its_copy_does():
+    view = render_photos(Scenes.of("open"), SIZE)[0][:, ::-1]
+    np.testing.assert_array_equal(find_hands(view)[0].outline, find_hands(view.copy())[0].outline)
+
+
 def test_a_photo_without_a_hand_gives_none():
     rng = np.random.default_rng(0)
     wall = cv2.resize(rng.normal((120, 150, 200), 6, (8, 8, 3)), SIZE, interpolation=cv2.INTER_CUBIC).astype(np.uint8)

@@ -12,6 +12,7 @@ from spore.forest import Grid
 from spore.hand.datasets import turning_scenes
 from spore.hand.filtering import OrientationFilter
 from spore.hand.following import HandFollower
+from spore.hand.heads import guess_faces
 from spore.hand.rendering import render_masks
 from spore.hand.scenes import Scenes
 
@@ -153,3 +154,25 @@ def test_a_real_hand_is_followed_without_its_forearm(real_data):
 def test_clutter_that_fools_the_face_detector_does_not_hide_a_hand(real_data):
     paths = sorted((real_data / "photos_with_joints").glob("???.jpg"))[::21]
     assert all(places([cv2.imread(str(path))] * 2)[-1] for path in paths)
+
+
+def test_with_no_detector_a_head_is_known_by_the_hand_beside_it(monkeypatch):
+    monkeypatch.setattr("spore.hand.faces._cascade", lambda: None)
+    small = cv2.resize(hand_at(240, 140, "fist").view(np.uint8), None, fx=0.7, fy=0.7) > 0
+    photo = photo_of(np.pad(small, ((72, 0), (0, 144))), face=True)
+    follower = HandFollower()
+    (hand,) = follower(photo).values()
+    assert hand.centre[0] == pytest.approx(168, abs=8)
+    assert follower.face == pytest.approx(FACE, abs=12)
+
+
+def test_neither_of_two_fists_is_guessed_to_be_a_head():
+    assert guess_faces(photo_of(hand_at(150, 100, "fist") | hand_at(300, 150, "fist", left=True))) == []
+
+
+def test_a_real_signers_hands_are_followed_with_no_detector(real_data, monkeypatch):
+    monkeypatch.setattr("spore.hand.faces._cascade", lambda: None)
+    *_, frame = itertools.islice(spore.track(real_data / "videos" / "studio.mp4"), 70)
+    reference = np.loadtxt(real_data / "videos" / "studio.boxes.csv", delimiter=",", skiprows=1)
+    boxes = sorted(reference[reference[:, 0] == frame.index, 1:].tolist())
+    np.testing.assert_allclose(sorted(hand.box for hand in frame.hands), boxes, atol=40)
