@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from spore import plots
     from spore.hand.evaluation import Evaluation
-    from spore.hand.labels import read_labels
+    from spore.hand.labels import read_labels, respell
 
     labels = read_labels(arguments.labels)
     model = options.hand_model(arguments.model).set_params(n_jobs=arguments.jobs, verbose=0)
@@ -33,7 +33,8 @@ def run(arguments: argparse.Namespace) -> None:
         plots.new_figure()  # without matplotlib, fail now and not after the work
         make_folder(arguments.plots)
     hands = model.predict_hands(labels.images, fov=arguments.fov)
-    evaluation = Evaluation.of(progress(hands, len(labels.images), "image"), labels.angles, labels.poses)
+    poses = None if labels.poses is None else respell(labels.poses, model.classes_.astype(str).tolist())
+    evaluation = Evaluation.of(progress(hands, len(labels.images), "image"), labels.angles, poses)
     if evaluation.angles is None and evaluation.poses is None:
         learned = "poses" if labels.poses is None else "angles"
         raise ValueError(f"{arguments.labels}: has no {learned}, which are all that this model learned")

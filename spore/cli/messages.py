@@ -19,6 +19,7 @@ def say(message: str) -> None:
 def plain_warnings() -> None:
     """From now on, print each warning as one line, without the code that raised it."""
     warnings.showwarning = lambda message, *_, **__: say(f"spore: warning: {message}")
+    warnings.filterwarnings("ignore", "the image: ")  # said already, under its file's name, when it was read
 
 
 def describe(error: BaseException) -> str:

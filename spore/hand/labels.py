@@ -5,6 +5,7 @@ import io
 import math
 import os
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -194,8 +195,18 @@ def read_labels(path: str | os.PathLike[str]) -> Labels:
 
 
 def _names(table: Table, column: str) -> np.ndarray:
-    """An accented name is one name, whichever way a system spells the accent."""
-    return np.array([normalize("NFC", name) for name in table.text(column)])
+    """A name is one name in any letter case, and whichever way a system spells its accents."""
+    typed = [normalize("NFC", name) for name in table.text(column)]
+    names = respell(typed, [name for name, _ in Counter(typed).most_common()])
+    if change := next(((old, new) for old, new in zip(typed, names.tolist(), strict=True) if old != new), None):
+        warnings.warn(f"{table.path}: the {column} {change[0]!r} is taken to be {change[1]!r}", stacklevel=1)
+    return names
+
+
+def respell(names: Iterable[str], spellings: Sequence[str]) -> np.ndarray:
+    """Replace each name by the first of `spellings` that differs from it at most in letter case, if there is one."""
+    by_letters = {spelling.casefold(): spelling for spelling in reversed(spellings)}
+    return np.array([by_letters.get(name.casefold(), name) for name in names])
 
 
 def write_labels(path: str | os.PathLike[str], labels: Labels) -> None:

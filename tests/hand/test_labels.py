@@ -77,6 +77,12 @@ def test_both_spellings_of_an_accent_are_one_pose(saved):
     assert labels.poses.tolist() == ["é", "é"]
 
 
+def test_a_pose_in_another_letter_case_takes_the_usual_spelling_and_is_reported(saved):
+    with pytest.warns(UserWarning, match="the pose 'OPEN' is taken to be 'Open'"):
+        labels = read_labels(saved("image,pose\n" + "".join(f"masks/a.png,{n}\n" for n in ("OPEN", "Open", "Open"))))
+    assert labels.poses.tolist() == ["Open"] * 3
+
+
 def test_another_encoding_is_refused_with_the_remedy(saved):
     with pytest.raises(ValueError, match=r"labels\.csv: not UTF-8 text; save it as"):
         read_labels(saved(CLEAN, "utf-16"))
