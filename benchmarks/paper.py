@@ -14,7 +14,7 @@ import numpy as np
 from spore import metrics, plots
 from spore.baselines import paper_methods
 from spore.criteria import Entropy, GaussianEntropy, Mixed
-from spore.hand.datasets import paper_four_poses, paper_single_pose
+from spore.hand.datasets import PAPER_SIZE, paper_four_poses, paper_single_pose
 from spore.hand.estimator import HandEstimator
 from spore.hand.labels import ANGLES, read_labels
 from spore.hand.rendering import iterate_masks
@@ -33,7 +33,6 @@ PUBLISHED = {
     "ARF": ("11.67 / 9.00", "11.51 / 10.83"),
     "GBT": ("10.39 / 7.62", ""),
 }
-IMAGE_SIZE = (320, 320)  # outlines are then about 950 pixels long; the paper's are 800 to 1,400
 STAGES = (1, 2, 3, 4, 5, 7, 10)
 THRESHOLDS = (1, 3, 6, 9, 12, 20)
 GAIN_PROBABILITIES = (0, 0.25, 0.5, 0.75, 0.9, 1)
@@ -64,7 +63,7 @@ def paper_features(images, jobs):
 
 def rendered(scenes, every, jobs):
     scenes = scenes[::every]
-    X, found = paper_features(iterate_masks(scenes, IMAGE_SIZE), jobs)
+    X, found = paper_features(iterate_masks(scenes, PAPER_SIZE), jobs)
     scenes = scenes[found]
     return DataSet(X, scenes.angles, scenes.poses if len(set(scenes.poses)) > 1 else None, scenes.subjects)
 

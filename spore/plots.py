@@ -24,7 +24,7 @@ def new_figure(width: float = 6.0, height: float = 4.5) -> "Figure":
     try:
         from matplotlib.figure import Figure
     except ImportError:
-        raise ImportError("plots need matplotlib: pip install 'spore-forest[plots]'") from None
+        raise ImportError("plots need matplotlib: install it, or spore's `plots` extra") from None
     return Figure(figsize=(width, height), dpi=120, layout="constrained")
 
 

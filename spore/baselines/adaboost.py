@@ -1,7 +1,7 @@
 """RF AdaBoost: AdaBoost.RT, of Solomatine and Shrestha (2004), with forests as its weak learners."""
 
-from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -30,9 +30,8 @@ class AdaBoostForest(Baseline):
     threshold: float = 6.0
     power: float = 2.0
 
-    if TYPE_CHECKING:
-        forests_: Any = ...
-        votes_: Any = ...
+    forests_: list[ForestRegressor] = field(init=False)
+    votes_: np.ndarray = field(init=False)
 
     def _fit(self, X: np.ndarray, y: np.ndarray, random: np.random.Generator) -> dict[str, Any]:
         weights, forests, votes = np.ones(len(X)), [], []

@@ -1,7 +1,7 @@
 """What the comparison methods share: one set of forest settings, so that only the method differs."""
 
-from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,8 +32,7 @@ class Baseline(Estimator):
 
     _task = "regressor"
 
-    if TYPE_CHECKING:
-        target_shape_: Any = ...
+    target_shape_: tuple[int, ...] = field(init=False)
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from X, (rows, features), and y, (rows,) or (rows, d)."""

@@ -1,7 +1,7 @@
 """The two methods that descend the gradient of a squared loss: GBT a tree at a time, and ARF a level at a time."""
 
-from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -28,8 +28,7 @@ class GradientBoostedTrees(Baseline):
     n_trees: int = 500
     learning_rate: float = 0.05
 
-    if TYPE_CHECKING:
-        forests_: Any = ...
+    forests_: list[ForestRegressor] = field(init=False)
 
     def _fit(self, X: np.ndarray, y: np.ndarray, random: np.random.Generator) -> dict[str, Any]:
         changes = {"n_estimators": self.n_trees, "bootstrap": False, "max_samples": None, "oob_score": False}

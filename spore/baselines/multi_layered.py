@@ -1,12 +1,12 @@
 """ML-RF: an expert for each of five fixed regions of the two angles, and four ways to combine them."""
 
-from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
 
 import numpy as np
 
 from spore.baselines.base import Baseline
-from spore.forest import DensityForest, ForestClassifier, ForestRegressor
+from spore.forest import DensityForest, ForestClassifier, ForestRegressor, Grid
 from spore.forest.checks import check_choice
 from spore.methods.marginalization import marginalization_weights, marginalize
 from spore.stored import require
@@ -44,10 +44,9 @@ class MultiLayeredForest(Baseline):
     frontal: float = 15.0
     prior_width: float = 3.0
 
-    if TYPE_CHECKING:
-        experts_: Any = ...
-        grid_: Any = ...
-        first_layer_: Any = ...
+    experts_: list[DensityForest] = field(init=False)
+    grid_: Grid = field(init=False)
+    first_layer_: Any = field(init=False)
 
     def _fit(self, X: np.ndarray, y: np.ndarray, random: np.random.Generator) -> dict[str, Any]:
         check_choice(self.marginalization, "marginalization", MARGINALIZATIONS)

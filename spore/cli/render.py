@@ -29,6 +29,7 @@ def run(arguments: argparse.Namespace) -> None:
     import numpy as np
 
     from spore.hand import datasets
+    from spore.hand.rendering import SIZE
 
     if arguments.paper:
         if {arguments.people, arguments.max_angle, arguments.seed} != {None} or arguments.poses:
@@ -43,8 +44,8 @@ def run(arguments: argparse.Namespace) -> None:
             max_angle=arguments.max_angle or 60,
             n_people=arguments.people or 20,
         )
-    side = arguments.size or (320 if arguments.paper else 160)
+    size = (arguments.size,) * 2 if arguments.size else datasets.PAPER_SIZE if arguments.paper else SIZE
     make_folder(arguments.output)
-    labels = datasets.write_dataset(arguments.output, scenes, (side, side), arguments.photos, verbose=True)
+    labels = datasets.write_dataset(arguments.output, scenes, size, arguments.photos, verbose=True)
     say(f"rendered {count(len(scenes), 'photo' if arguments.photos else 'mask')}")
     print(labels)

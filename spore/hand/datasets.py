@@ -16,6 +16,8 @@ from spore.hand.rendering import SIZE, check_size, render_masks
 from spore.hand.scenes import Scenes, framing_fov
 from spore.hand.shading import render_photos
 
+PAPER_SIZE = (320, 320)  # makes the paper's sets' outlines about 950 pixels long; the paper's are 800 to 1,400
+
 # Open hands are what people show a camera most, and what a silhouette says most about.
 _TRAINING_POSES = ("open",) * 5 + ("flat", "flat_thumb_out", "v") + tuple(POSES) + (FREE_POSE,) * 10
 
