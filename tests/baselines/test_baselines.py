@@ -64,7 +64,10 @@ def test_averaging_modes_falls_between_mirror_images_where_mixing_posteriors_pic
 
 def test_single_variate_forests_do_not_see_the_other_target():
     X, angles = TRAIN
-    first, second = (SingleVariateForest(SMALL, random_state=0).fit(X, y) for y in (angles, np.column_stack([angles[:, 0], angles[:, 1] ** 2])))
+    first, second = (
+        SingleVariateForest(SMALL, random_state=0).fit(X, y)
+        for y in (angles, np.column_stack([angles[:, 0], angles[:, 1] ** 2]))
+    )
     assert np.array_equal(first.predict(X)[:, 0], second.predict(X)[:, 0])
 
 
