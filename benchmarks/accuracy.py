@@ -24,7 +24,6 @@ from spore.hand.turning import angles_in, upright_axes
 from spore.methods.comparison import markdown_table
 from spore.methods.splitting import holdout
 
-PAPER_SIZE = (320, 320)  # which makes outlines as long as the paper's
 PALM = [0, 5, 9, 13, 17]
 
 
@@ -131,7 +130,7 @@ def real_training(arguments):
 def rendered_training(arguments):
     yield ["set", "constant", "paper", "default", "forest alone", "MLP", "in 90% region", "CPU seconds", "MB"]
     for name, scenes in ("one pose", datasets.paper_single_pose()), ("four poses", datasets.paper_four_poses()):
-        masks, y = render_masks(scenes, PAPER_SIZE), scenes.angles
+        masks, y = render_masks(scenes, datasets.PAPER_SIZE), scenes.angles
         for split, groups, count in ("random", None, None), ("new people", scenes.subjects, None), ("300", None, 300):
             rng = np.random.default_rng(0)
             is_test = holdout(len(y), 0.3, rng, groups)

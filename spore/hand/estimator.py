@@ -5,10 +5,10 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cache, partial
 from importlib.resources import as_file, files
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,7 +27,7 @@ from spore.hand.silhouette import Silhouette
 from spore.hand.skin import calibrate
 from spore.hand.symmetric import SymmetricRecipe
 from spore.hand.targets import HandTargets
-from spore.hand.taught import largest_region, taught_hands
+from spore.hand.taught import largest_region
 from spore.hand.tracking import Frame, track
 from spore.hand.turning import density_from, face_on
 from spore.stored import require
@@ -71,11 +71,10 @@ class HandEstimator(Estimator):
     random_state: int | None = 0
     verbose: int = 0
 
-    if TYPE_CHECKING:
-        recipe_: Recipe = ...  # type: ignore[assignment]
-        missed_: np.ndarray = ...  # type: ignore[assignment]
-        oob_prediction_: Any = ...
-        oob_poses_: Any = ...
+    recipe_: Recipe = field(init=False)
+    missed_: np.ndarray = field(init=False)
+    oob_prediction_: Any = field(init=False)
+    oob_poses_: Any = field(init=False)
 
     @classmethod
     def pretrained(cls) -> HandEstimator:
@@ -147,9 +146,9 @@ class HandEstimator(Estimator):
 
         def angles(_: int, image: np.ndarray) -> tuple[float, float]:
             if fov is None and not self.recipe_.cuts_:
-                region = largest_region(image)
+                region = largest_region(image, self.recipe_.find)
                 return self.point(None if region is None else self.recipe_.read(region, UP).density)
-            hands = self._find(image)
+            hands = self.recipe_.find(image)
             return self.point(self._reading(hands[0], image.shape, fov)[0].density if hands else None)
 
         return np.array(list(map_images(angles, images, order, self.n_jobs, self.verbose))).reshape(-1, 2)
@@ -162,7 +161,7 @@ class HandEstimator(Estimator):
         check_fov(fov)
 
         def largest(_: int, image: np.ndarray) -> Hand | None:
-            hands = self._find(image)
+            hands = self.recipe_.find(image)
             return self.read(hands[0], image.shape, fov) if hands else None
 
         return map_images(largest, images, order, self.n_jobs, self.verbose)
@@ -222,7 +221,8 @@ class HandEstimator(Estimator):
         require(shown.shape[:2] == image.shape[:2], f"the mask's shape is {shown.shape}, but the image's {image.shape}")
         skin = None if box is None or shown.ndim == 2 else calibrate(image, box)
         photo = image if image.ndim == 3 else None
-        return [self.read(hand, image.shape, fov, joints, photo) for hand in self._find(shown, skin=skin, face=face)]
+        hands = self.recipe_.find(shown, skin=skin, face=face)
+        return [self.read(hand, image.shape, fov, joints, photo) for hand in hands]
 
     def track(self, source: Any, **options: Any) -> Iterator[Frame]:
         """Follow the hands through a video file, a camera's index, or any iterable of frames.
@@ -278,9 +278,6 @@ class HandEstimator(Estimator):
     def _is_taught(self) -> bool:
         """Whether it has learned a user's hands, which may be shapes that the finder thinks little of."""
         return not isinstance(self.recipe_, SymmetricRecipe)
-
-    def _find(self, image: np.ndarray, **options: Any) -> list[Silhouette]:
-        return (taught_hands if self._is_taught else finding.find_hands)(image, **options)
 
     def _reading(
         self, silhouette: Silhouette, image_shape: tuple[int, ...], fov: float | None

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
-from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from spore.forest import DensityForest, Estimator, ForestClassifier, Grid
 from spore.hand.features import CONTOUR_DISTANCES, SHAPE_FEATURES, UP, contour_distances, shape_features
 from spore.hand.silhouette import Silhouette
+from spore.hand.skin_colours import histogram_skin
 from spore.hand.taught import largest_region, taught_hands
 from spore.hand.turning import angles_in, upright_axes
 from spore.methods.projection import Projection
@@ -56,14 +57,17 @@ class Recipe(Estimator):
     random_state: int | None = 0
     verbose: int = 0
 
+    forest_: Any = field(init=False)
+    grid_: Any = field(init=False)
+    classes_: np.ndarray = field(init=False)
+
     point = "median"
     n_features = SHAPE_FEATURES
     cuts_ = False
 
-    if TYPE_CHECKING:
-        forest_: Any = ...
-        grid_: Any = ...
-        classes_: np.ndarray = ...  # type: ignore[assignment]
+    def find(self, image: np.ndarray, **options: Any) -> list[Silhouette]:
+        """The hands in a photo or a mask, largest first. The options are those of `find_hands`."""
+        return taught_hands(image, **options)
 
     def view(self, silhouette: Silhouette) -> tuple[np.ndarray, Any]:
         """The outline that it reads, and the direction that it takes for up."""
@@ -72,8 +76,8 @@ class Recipe(Estimator):
     def view_in(self, image: np.ndarray) -> tuple[np.ndarray, Any] | None:
         """The `view` of the largest hand in a photo or a mask, or None."""
         if self.cuts_:
-            return next(map(self.view, taught_hands(image)), None)
-        region = largest_region(image)
+            return next(map(self.view, self.find(image)), None)
+        region = largest_region(image, self.find)
         return None if region is None else (region, UP)
 
     def features(self, outline: np.ndarray, up: Any) -> np.ndarray:
@@ -92,17 +96,22 @@ class Recipe(Estimator):
 
 
 class PaperRecipe(Recipe):
-    """Contour distances of the whole region, and `StagedForest.paper`."""
+    """Skin by fixed histograms, contour distances of the whole region, and `StagedForest.paper`."""
 
     point = "mode"
     n_features = CONTOUR_DISTANCES
+
+    def find(self, image: np.ndarray, **options: Any) -> list[Silhouette]:
+        """By Jones and Rehg's histograms, unless the user has shown the skin's colour or they find no hand."""
+        is_fixed = image.ndim == 3 and all(option is None for option in options.values())
+        return (taught_hands(image, skin=histogram_skin()) if is_fixed else []) or taught_hands(image, **options)
 
     def features(self, outline: np.ndarray, up: Any) -> np.ndarray:
         return contour_distances(outline)
 
     def example(self, n_images: int, index: int, image: np.ndarray) -> np.ndarray | None:
         """What `fit` needs to know of one image; None if it shows no hand."""
-        region = largest_region(image)
+        region = largest_region(image, self.find)
         return None if region is None else contour_distances(region)
 
     def fit(
@@ -142,7 +151,7 @@ class DefaultRecipe(Recipe):
 
     def example(self, n_images: int, index: int, image: np.ndarray) -> _Example | None:
         """What `fit` needs to know of one image; None if it shows no hand."""
-        silhouette = next(iter(taught_hands(image)), None)
+        silhouette = next(iter(self.find(image)), None)
         if silhouette is None:
             return None
         copies = min(max(_EXAMPLES // n_images, 1), _MOST_COPIES)
@@ -228,7 +237,7 @@ def tilt_forest(angles: np.ndarray, **parameters: Any) -> DensityForest:
     forest = DensityForest(
         50,
         criterion="variance",
-        min_samples_leaf=max(2, round(len(angles) ** 0.5 / 8)),
+        min_samples_leaf=max(2, round(len(angles) ** 0.5 / 4)),
         max_features=0.5,
         grid=Grid(-reach, reach, (_CELLS, _CELLS)),
         bandwidth=2 * reach / _CELLS,

@@ -7,7 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from spore.hand.features import SHAPE_FEATURES, shape_features
+from spore.hand.finding import find_hands
 from spore.hand.recipes import TILT_TARGETS, Reading, Recipe, tilt_cues, tilt_forest, tilt_targets
+from spore.hand.silhouette import Silhouette
 from spore.hand.turning import upright_axes
 from spore.methods.projection import Projection
 
@@ -23,6 +25,9 @@ class SymmetricRecipe(Recipe):
     """
 
     cuts_ = True
+
+    def find(self, image: np.ndarray, **options: Any) -> list[Silhouette]:
+        return find_hands(image, **options)
 
     def fit_projection(
         self, projection: Projection, X: np.ndarray, angles: np.ndarray, thumb_right: np.ndarray, poses: np.ndarray
