@@ -6,7 +6,9 @@ The reference boxes are model-labelled: they span MediaPipe's landmarks. A box m
 import argparse
 import os
 from collections import defaultdict
+from contextlib import nullcontext
 from pathlib import Path
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -98,12 +100,24 @@ def score_hand_free(data):
         yield kind, str(len(rows)), *(f"{share:.1%}" for share in np.mean(rows, axis=0))
 
 
-def score_videos(data):
-    yield "video", "lone boxes", "matched", "ids", "frames with the face as a hand", "median change, degrees"
+def track(video, detector):
+    """`spore.track`. The detector is hidden only from the tracker, since the scoring needs it."""
+    frames = spore.track(video)
+    while True:
+        with nullcontext() if detector else mock.patch("spore.hand.faces._cascade", lambda: None):
+            frame = next(frames, None)
+        if frame is None:
+            return
+        yield frame
+
+
+def score_videos(data, detector=True):
+    title = "with the face extra" if detector else "without it"
+    yield title, "lone boxes", "matched", "ids", "frames with the face as a hand", "median change, degrees"
     for name in VIDEOS:
         video = data / "videos" / name
         boxes, matched, on_face, angles = reference_boxes(video), [], 0, defaultdict(dict)
-        for frame in spore.track(video):
+        for frame in track(video, detector):
             known = boxes[frame.index]
             lone = [box for box in known if sum(overlap(box, other) > 0 for other in known) == 1]
             matched += [any(matches(hand.box, box) for hand in frame.hands) for box in lone]
@@ -143,7 +157,7 @@ def main():
     if arguments.mediapipe:
         with MediaPipe(arguments.mediapipe) as peer:
             print(markdown_table(score_photos(data, peer)), end="\n\n", flush=True)
-    for rows in score_hand_free(data), score_videos(data), score_turn():
+    for rows in score_hand_free(data), score_videos(data), score_videos(data, detector=False), score_turn():
         print(markdown_table(rows), end="\n\n", flush=True)
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -26,8 +25,8 @@ _LEAST_SHARE = 0.04  # of the largest region's area: smaller ones are specks
 _LEAST_PLUMPNESS = 0.008
 _MOST_CONVEXITY = 0.985
 _LATER_GUESS = 1.0  # the merit that each further guess at the skin's colour must make up for
-_STRICTER = 48  # three natural units of log odds, in a skin table's bytes
 _CUT_OFF = 2.0  # and that a shape cut by the border must
+_STRICTER = 3.0  # log odds
 _LARGE = 0.2  # a hand's side over the photo's
 HEAD_MARGIN = 0.6  # palm radii around a doubtful shape, within which it may turn out to be a face
 
@@ -126,7 +125,7 @@ def _guesses(photo: np.ndarray) -> Iterator[SkinModel]:
     for rank, model in enumerate(skin_models(photo)):
         yield model
         if rank == 0:
-            yield replace(model, table=np.maximum(model.table, _STRICTER) - _STRICTER)
+            yield model.stricter(_STRICTER)
 
 
 def _look_closer(photo: np.ndarray, skin: SkinModel, hand: Silhouette, refit: bool) -> Silhouette:

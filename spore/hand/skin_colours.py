@@ -1,7 +1,7 @@
 """Tables that say which colours are skin, and the maps of skin that they give."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
 from typing import Self
@@ -89,6 +89,11 @@ class SkinModel:
         # A small hand must not lose every doubtful colour to a large background, nor win them all.
         balance = math.sqrt((len(cells) - total + 1) / (total + 1))
         return cls(_odds_to_bytes(skin * balance / (other + 1e-3)), black, layout)
+
+    def stricter(self, log_odds: float) -> Self:
+        """The same model with its threshold raised by this much."""
+        steps = round(log_odds * _ODDS_STEP)
+        return replace(self, table=np.maximum(self.table, steps) - steps)
 
     def log_odds(self, photo: np.ndarray) -> np.ndarray:
         """Each BGR pixel's log odds of skin by its colour alone, as bytes: above 127 is skin."""

@@ -20,6 +20,7 @@ _LEARNING_OBSERVATIONS = 4
 _SKIN_SAMPLES, _OTHER_SAMPLES = 1500, 4500
 _RENEWED_SHARE = 0.4
 _NOTICEABLE_CHANGE = 0.25  # of the histogram's own deviation; less is not worth a new table
+_CAUTION = 0.4  # log odds: clothes that were not in the last sample must not join the hand that passes them
 _LEAST_PIXELS = 30
 _LEAST_SPREAD = np.diag([2.0, 4.0, 4.0]) ** 2  # in hue, saturation and value, each of 255
 
@@ -87,7 +88,8 @@ class SkinTracker:
         if len(self._skin):
             self._move_skin(predicted)
             colours = np.concatenate([_to_bgr(self._skin), self._other.clip(0, 255).astype(np.uint8)])[None]
-            self.model = SkinModel.fit(colours, np.arange(colours.shape[1]) < len(self._skin), self.model.black)
+            is_skin = np.arange(colours.shape[1]) < len(self._skin)
+            self.model = SkinModel.fit(colours, is_skin, self.model.black).stricter(_CAUTION)
 
     def _observe(self, photo: np.ndarray, boxes: Sequence[Box]) -> np.ndarray | None:
         """The state of the colours well inside the skin, or None where there is too little of it."""
