@@ -89,9 +89,10 @@ def project(states: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndar
     return turned[..., :2] * scale[..., None] + states[:, None, SHIFT], scale
 
 
-def discs_of(states: np.ndarray) -> np.ndarray:
-    """(n, spheres, 3): x, y and radius of the flesh in the view."""
-    centres, radii = flesh(landmarks_of(states), states[:, JOINTS], states[:, PERSON])
+def discs_of(states: np.ndarray, landmarks: np.ndarray | None = None) -> np.ndarray:
+    """(n, spheres, 3): x, y and radius of the flesh in the view. Pass the states' `landmarks` if they are at hand."""
+    landmarks = landmarks_of(states) if landmarks is None else landmarks
+    centres, radii = flesh(landmarks, states[:, JOINTS], states[:, PERSON])
     points, scale = project(states, centres)
     return np.concatenate([points, (radii * scale)[..., None]], axis=2)
 
@@ -102,25 +103,25 @@ class Target:
     def __init__(self, outline: np.ndarray, wrist: np.ndarray, view: View) -> None:
         self.polygon = np.zeros((_POINTS, 2))
         _features.resample(view.from_pixels(outline), self.polygon)
-        self.real = self.polygon[:, 1] > view.from_pixels(wrist)[1] + 2
-        self.points = self.polygon[self.real]
+        real = self.polygon[:, 1] > view.from_pixels(wrist)[1] + 2
+        self.real, self.points = real.view(np.uint8), self.polygon[real]
 
     def gaps(self, discs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Gaps from the outline to the hand, then from the hand to the outline; and their slopes by the discs."""
-        n, inner = len(self.points), np.arange(ARM_SPHERES, len(discs))
-        gaps, slopes, own = (
-            np.zeros(n + len(inner)),
-            np.zeros((n + len(inner), *discs.shape)),
-            np.zeros((len(inner), 3)),
-        )
-        _matching.outline_gaps(discs, CONES, self.points, gaps, slopes)
-        _matching.overhangs(discs[ARM_SPHERES:], self.polygon, self.real.view(np.uint8), gaps[n:], own)
-        slopes[n + inner - ARM_SPHERES, inner] = own
+        gaps = np.empty(len(self.points) + len(discs) - ARM_SPHERES)
+        slopes = np.zeros((len(gaps), *discs.shape))
+        self._measure(discs, gaps, slopes)
         return gaps, slopes.reshape(len(gaps), -1)
 
-    def mismatch(self, discs: np.ndarray) -> float:
-        """The mean robust cost of the gaps: 0 for a perfect match."""
-        return float(np.log1p((self.gaps(discs)[0] / _NOISE) ** 2).mean())
+    def mismatches(self, hands: np.ndarray) -> np.ndarray:
+        """The mean robust cost of each hand's gaps, from (n, spheres, 3) discs: 0 for a perfect match."""
+        gaps = np.empty((len(hands), len(self.points) + hands.shape[1] - ARM_SPHERES))
+        for discs, row in zip(hands, gaps, strict=True):
+            self._measure(discs, row, None)
+        return np.log1p((gaps / _NOISE) ** 2).mean(axis=1)
+
+    def _measure(self, discs: np.ndarray, gaps: np.ndarray, slopes: np.ndarray | None) -> None:
+        _matching.measure(discs, CONES, ARM_SPHERES, self.points, self.polygon, self.real, gaps, slopes)
 
     def fit(self, guess: np.ndarray, root: np.ndarray, steps: int) -> np.ndarray:
         """Move a state on to the outline by Gauss-Newton steps.

@@ -71,6 +71,7 @@ class _Fit(NamedTuple):
     """What the outline says, which is all but palm or back: the state in its view, and how it came about."""
 
     state: np.ndarray
+    landmarks: np.ndarray  # (21, 3), in the hand's own axes
     view: View
     mirrored: bool
     back_by_shape: float
@@ -142,8 +143,7 @@ class JointEstimator(Estimator):
             chance = float(self.facing_.predict(_facing_cues(fit, silhouette, photo)[None])[0])
         else:
             chance = float(fit.mirrored == (hand == "right"))
-        back, state = chance > 0.5, fit.state[None]
-        own = landmarks_of(state)
+        back, state, own = chance > 0.5, fit.state[None], fit.landmarks[None]
         axes = fit.view.to_camera(back) @ rotations(state)[0]
         return Joints(
             angles=dict(zip(JOINT_NAMES, fit.state[JOINTS].tolist(), strict=True)),
@@ -171,7 +171,7 @@ class JointEstimator(Estimator):
         for mirrored in np.flatnonzero(chances > _UNLIKELY).tolist():
             view = View.of(outline, axis, bool(mirrored))
             target = Target(outline, silhouette.wrist, view)
-            mismatches = np.array([target.mismatch(discs) for discs in discs_of(hypotheses[mirrored])])
+            mismatches = target.mismatches(discs_of(hypotheses[mirrored]))
             tried.append((chances[mirrored] * np.exp(-_SHARPNESS * mismatches), mirrored, view, target))
         weights, mirrored, view, target = max(tried, key=lambda side: side[0].sum())
         start = weights @ hypotheses[mirrored] / weights.sum()
@@ -180,7 +180,7 @@ class JointEstimator(Estimator):
         landmarks = landmarks_of(np.vstack([state, start, hypotheses[mirrored]]))
         gaps = np.linalg.norm(landmarks[1:] - landmarks[0], axis=2).mean(axis=1)
         doubts = [
-            target.mismatch(discs_of(state[None])[0]),
+            target.mismatches(discs_of(state[None], landmarks[:1]))[0],
             weights.sum() / sum(side[0].sum() for side in tried),
             weights.sum(),
             chances[mirrored],
@@ -189,7 +189,7 @@ class JointEstimator(Estimator):
             *rotations(state[None])[0, 2],
             *state[: ARCH + 1],
         ]
-        return _Fit(state, view, bool(mirrored), backs[mirrored], doubts)
+        return _Fit(state, landmarks[0], view, bool(mirrored), backs[mirrored], doubts)
 
     def _corrections(self, guesses: np.ndarray) -> np.ndarray:
         """(n, 1 + trees, STATE_SIZE): none, and then each tree's."""
@@ -247,7 +247,7 @@ class JointEstimator(Estimator):
         scenes = scenes[np.array(rows)]
         # With the thumb on the wrong side, the hand comes out as the other one.
         signs = np.where(scenes.thumb_right == [fit.mirrored for fit in fits], -1, 1) * np.where(scenes.left, -1, 1)
-        landmarks = landmarks_of(np.array([fit.state for fit in fits])) * signs[:, None, None]
+        landmarks = np.array([fit.landmarks for fit in fits]) * signs[:, None, None]
         good = landmark_errors(scenes.landmarks_3d(), landmarks) < GOOD_ERROR
         forest = partial(ForestRegressor, 40, min_samples_leaf=15, max_features=0.4, random_state=self.random_state)
         self.facing_ = forest().fit(np.array(cues), scenes.back.astype(float))
