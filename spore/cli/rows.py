@@ -18,8 +18,9 @@ FIELDS = (
     *("pose_probability", "spread", "reliable", "thumb", "time"),
 )
 BOX_COLUMNS = ("x", "y", "width", "height")
+JOINT_FIELDS = ("handedness", "back", "joint_reliability")
 JOINT_COLUMNS = (
-    "joint_reliability",
+    *JOINT_FIELDS,
     *JOINT_NAMES,
     *(f"{name}_{axis}" for name in LANDMARK_NAMES for axis in "xy"),
     *(f"{name}_3d_{axis}" for name in LANDMARK_NAMES for axis in "xyz"),
@@ -70,16 +71,17 @@ class RowFormat:
             row["alternative"] = hand.alternative and _rounded(asdict(hand.alternative))
             row["pose_probabilities"] = _rounded(hand.pose_probabilities, 3)
         if self.joints:
+            row |= {"handedness": hand.handedness, "back": hand.back}
             for name in ("joint_reliability", "joints", "landmarks", "landmarks_3d"):
                 row[name] = _rounded(getattr(hand, name))
         return row
 
     def _cells(self, row: Row) -> list[Any]:
-        cells = [str(row[name]).lower() if name == "reliable" else row[name] for name in FIELDS] + row["box"]
+        cells = [row[name] for name in FIELDS] + row["box"]
         if self.joints:
-            cells += [row["joint_reliability"], *(row["joints"][name] for name in JOINT_NAMES)]
+            cells += [row[name] for name in JOINT_FIELDS] + [row["joints"][name] for name in JOINT_NAMES]
             cells += [value for point in row["landmarks"] + row["landmarks_3d"] for value in point]
-        return cells
+        return [str(cell).lower() if isinstance(cell, bool) else cell for cell in cells]
 
 
 def _rounded(value: Any, digits: int = 2) -> Any:

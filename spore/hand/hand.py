@@ -59,6 +59,8 @@ class Hand:
         The hand's identity in a video.
     joints, landmarks, landmarks_3d, joint_reliability
         With ``joints=True``: named angles in degrees; (21, 2) pixels; (21, 3) in camera axes; a score from 0 to 1.
+    handedness, back
+        With ``joints=True``: the person's "left" or "right" hand, in an unmirrored image; whether its back is seen.
     """
 
     azimuth: float
@@ -79,6 +81,8 @@ class Hand:
     landmarks: np.ndarray | None = field(default=None, repr=False)
     landmarks_3d: np.ndarray | None = field(default=None, repr=False)
     joint_reliability: float | None = field(default=None, repr=False)
+    handedness: str | None = field(default=None, repr=False)
+    back: bool | None = field(default=None, repr=False)
 
     @property
     def normal(self) -> np.ndarray:
