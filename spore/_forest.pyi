@@ -50,9 +50,10 @@ class Grower:
         scores: np.ndarray | None,
         oblique_features: int,
         oblique_ridge: float,
+        abandoned: bytes | bytearray = ...,
     ) -> None: ...
     def grow(self, sapling: Sapling, max_depth: int) -> None:
-        """Split the sapling's leaves, and theirs, down to `max_depth`."""
+        """Split the sapling's leaves, and theirs, down to `max_depth`. Raises once `abandoned[0]` is set."""
 
 class ByteLayout:
     """The tables of `spore.forest.layout`, in aligned memory."""
@@ -84,7 +85,7 @@ class Lists:
 
     def __init__(self, sizes: np.ndarray, items: np.ndarray, weights: np.ndarray, width: int) -> None: ...
     def add(self, leaves: np.ndarray, out: np.ndarray, scales: np.ndarray | None = None, column: int = 0) -> None:
-        """Add each row's mean distribution, times `scales[row, column]`, to `out`. Without `scales`, `out` must be zero."""
+        """Add each row's mean distribution, times `scales[row, column]`, to `out`, which must be zero without it."""
 
 class RankedLists:
     """The same arrays, where items are ranks, laid out for quantiles."""

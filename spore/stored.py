@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from typing import Any, ClassVar, Self
 
 
@@ -30,7 +31,10 @@ class Stored:
         """Raise ValueError if a file's values do not make a working object."""
 
     def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
+        return {name: value for name, value in vars(self).items() if not self._is_cache(name)}
+
+    def _is_cache(self, name: str) -> bool:
+        return isinstance(getattr(type(self), name, None), functools.cached_property)
 
 
 def require(condition: Any, message: str) -> None:

@@ -88,6 +88,8 @@ cdef class Candidates:
         if self.count == 0:
             return 0
         self.fill_right_sides()
+        if not self.objective.is_built_in:
+            self.clip_right_sides()
         self.score()
         while run < self.n_runs:
             last, search = self.last_run_of_search(run), self.runs[run].search
@@ -118,6 +120,18 @@ cdef class Candidates:
                     right[v] = larger(total - left[v], least)
             run, start = run + 1, self.runs[run].stop
 
+    cdef void clip_right_sides(self) noexcept nogil:
+        """They are differences, so rounding can leave a mean of counts below 0, where a user's logarithm is NaN."""
+        cdef const double *weights = self.right
+        cdef double *sums
+        cdef double lowest, highest
+        cdef Py_ssize_t s, i, count = self.count
+        for s in range(self.n_statistics):
+            sums = self.right + (1 + s) * self.stride
+            lowest, highest = self.objective.lowest[s], self.objective.highest[s]
+            for i in range(count):
+                sums[i] = min(max(sums[i], lowest * weights[i]), highest * weights[i])
+
     cdef int score(self) except -1 nogil:
         cdef int32_t ok = 0, undefined = 0
         cdef Py_ssize_t i
@@ -144,7 +158,7 @@ cdef class Candidates:
         cdef Py_ssize_t[::1] lengths = np.empty(self.n_runs, np.intp)
         for run in range(self.n_runs):
             lengths[run] = self.runs[run].stop - (self.runs[run - 1].stop if run else 0)
-        cdef const double[::1] gains = self.objective.python_gain(*self.sides[:, :, :self.count], lengths.base)
+        cdef const double[::1] gains = self.objective.gain(*self.sides[:, :, :self.count], lengths.base)
         if gains.shape[0] != self.count:
             raise ValueError(f"the criterion gave {gains.shape[0]} gains for {self.count} candidates")
         memcpy(self.gains, &gains[0], self.count * sizeof(double))

@@ -2,6 +2,7 @@
 
 cdef enum:
     WORK_BETWEEN_SIGNALS = 20_000_000  # values added to histograms
+    WORK_OF_DIRECTIONS = 20_000  # fitting them at a small node, in the same unit
 
 
 cdef struct Open:
@@ -16,6 +17,7 @@ cdef extern from "Python.h":
 @cython.final
 cdef class Grower:
     cdef list memory
+    cdef object abandoned  # a byte that another thread sets to end the work
     cdef const uint8_t *bins
     cdef const float[:, ::1] edges
     cdef Py_ssize_t n_rows, n_features, max_features, min_leaf, min_split, batch, n_open, work
@@ -36,13 +38,14 @@ cdef class Grower:
     def __init__(
         self, cnp.ndarray bins, const float[:, ::1] edges, list objectives, *, double p_first, Py_ssize_t max_features,
         Py_ssize_t min_samples_leaf, Py_ssize_t min_samples_split, scores, oblique_features, oblique_ridge,
+        abandoned=b"\0",
     ):
         cdef Objective first = objectives[0], second = objectives[len(objectives) - 1]
         cdef Py_ssize_t n_statistics = max(first.n_statistics, second.n_statistics), i
         cdef Py_ssize_t width = packed_width(n_statistics), missing_bin = edges.shape[1]
         self.memory, self.bins, self.edges = [bins], <uint8_t *>cnp.PyArray_DATA(bins), edges
         self.n_features, self.n_rows = cnp.PyArray_DIM(bins, 0), cnp.PyArray_DIM(bins, 1)
-        self.p_first, self.max_features = p_first, min(max_features, self.n_features)
+        self.p_first, self.max_features, self.abandoned = p_first, min(max_features, self.n_features), abandoned
         self.min_leaf, self.min_split = min_samples_leaf, max(min_samples_split, 2 * min_samples_leaf)
         self.first = Candidates(first, missing_bin + 1)
         self.second = self.first if second is first else Candidates(second, missing_bin + 1)
@@ -83,10 +86,13 @@ cdef class Grower:
                 self.second.judge()
                 for i in range(n_searches):
                     self.conclude(i, max_depth)
-                if self.work > WORK_BETWEEN_SIGNALS:
-                    self.work = 0
-                    with gil:
-                        PyErr_CheckSignals()
+
+    cdef int stop_if_asked(self) except -1 with gil:
+        """Only the main thread sees Ctrl-C. It tells the others through `abandoned`."""
+        self.work = 0
+        if self.abandoned[0]:
+            raise InterruptedError("the fit was abandoned")
+        return PyErr_CheckSignals()
 
     cdef inline void consider(self, int32_t index, int32_t max_depth) noexcept nogil:
         cdef Node *node = self.sapling.nodes + index
@@ -131,6 +137,7 @@ cdef class Grower:
         cdef int32_t projected[N_DIRECTIONS]
         if self.projector is not None:
             self.projector.fit(&pack, candidates.objective.n_responses, &seed, self.projections_of(search))
+            self.work += WORK_OF_DIRECTIONS
             for i in range(N_DIRECTIONS):
                 projected[i] = self.n_features + i
             self.scan(&pack, projected, N_DIRECTIONS if self.projector.n_responses > 1 else 1, search, candidates)
@@ -151,7 +158,7 @@ cdef class Grower:
         cdef const uint8_t *columns[GROUP]
         cdef Py_ssize_t i, n_filled, done = 0
         cdef bint varies = False
-        self.work += count * (pack.n_rows + 64) * pack.width // 4
+        cdef Py_ssize_t column_work = (pack.n_rows + 64) * pack.width // 4
         while done < count:
             for i in range(min(GROUP, count - done)):
                 columns[i] = self.column(indices[done + i])
@@ -161,6 +168,9 @@ cdef class Grower:
                 if candidates.count >= candidates.batch:
                     candidates.judge()
             done += n_filled
+            self.work += n_filled * column_work
+            if self.work > WORK_BETWEEN_SIGNALS:
+                self.stop_if_asked()
         return varies
 
     cdef int conclude(self, Py_ssize_t place, int32_t max_depth) except -1 nogil:

@@ -3,6 +3,7 @@
 cdef enum:
     GROUP = 4  # columns that one pass over the rows serves
     SMALL_NODE = 512  # below this many rows, it pays to flag the bins that they fall in
+    MAX_BLOCKS = 2048  # of 32 bins
 
 
 cdef inline Py_ssize_t bin_of(const uint8_t *column, Py_ssize_t row, bint wide_bins) noexcept nogil:
@@ -14,6 +15,7 @@ cdef class Histograms:
     cdef list memory
     cdef double *sums  # (GROUP, n_bins, width); all zero between uses
     cdef uint8_t *flags  # (GROUP, n_bins): 255 where a bin is occupied; likewise
+    cdef uint8_t *block_flags  # with wide bins, the same for blocks of 32 of them
     cdef uint16_t *occupied
     cdef double *running
     cdef Py_ssize_t n_bins, missing_bin, min_leaf
@@ -24,6 +26,7 @@ cdef class Histograms:
         self.n_bins, self.wide_bins = round_up(missing_bin + 1, 32), missing_bin > 255
         self.sums = <double *>reserve(self.memory, GROUP * self.n_bins * width * sizeof(double))
         self.flags = <uint8_t *>reserve(self.memory, GROUP * self.n_bins)
+        self.block_flags = <uint8_t *>reserve(self.memory, MAX_BLOCKS)
         self.occupied = <uint16_t *>reserve(self.memory, self.n_bins * sizeof(uint16_t))
         self.running = <double *>reserve(self.memory, width * sizeof(double))
 
@@ -74,6 +77,7 @@ cdef class Histograms:
         cdef const double *values = pack.values
         cdef double *sums = self.sums
         cdef uint8_t *flags = self.flags
+        cdef uint8_t *block_flags = self.block_flags
         cdef double *cell
         cdef Py_ssize_t i, c
         for c in range(n_columns):
@@ -90,6 +94,20 @@ cdef class Histograms:
                     add_doubles(cell, values + i * width, width)
                 if set_flags:
                     (flags + c * 256)[bins[c]] = 255
+                if wide_bins:
+                    block_flags[bins[c] // 32] = 255
+
+    cdef Py_ssize_t list_wide_bins(self) noexcept nogil:
+        """List the occupied bins and clear their flags. A small node must not pay for thousands of empty bins."""
+        cdef uint16_t blocks[MAX_BLOCKS + 32]
+        cdef Py_ssize_t i, n_blocks = 0, n_occupied = 0, n_flags = round_up(self.n_bins // 32, 32)
+        for i in range(n_flags // 32):
+            n_blocks += list_flags(self.block_flags + 32 * i, 32 * i, blocks + n_blocks)
+        memset(self.block_flags, 0, n_flags)
+        for i in range(n_blocks):
+            n_occupied += list_flags(self.flags + 32 * blocks[i], 32 * blocks[i], self.occupied + n_occupied)
+            memset(self.flags + 32 * blocks[i], 0, 32)
+        return n_occupied
 
     cdef bint drain(
         self, Py_ssize_t place, const Pack *pack, Search *search, int32_t column, Candidates candidates
@@ -98,9 +116,12 @@ cdef class Histograms:
         cdef double *sums = self.sums + place * self.n_bins * pack.width
         cdef uint8_t *flags = self.flags + place * self.n_bins
         cdef Py_ssize_t i, count, n_occupied = 0
-        for i in range(self.n_bins // 32):
-            n_occupied += list_flags(flags + 32 * i, 32 * i, self.occupied + n_occupied)
-        memset(flags, 0, self.n_bins)
+        if self.wide_bins:
+            n_occupied = self.list_wide_bins()
+        else:
+            for i in range(self.n_bins // 32):
+                n_occupied += list_flags(flags + 32 * i, 32 * i, self.occupied + n_occupied)
+            memset(flags, 0, self.n_bins)
 
         cdef double *last = sums + self.occupied[n_occupied - 1] * pack.width
         cdef bint has_missing = self.occupied[n_occupied - 1] == self.missing_bin

@@ -49,15 +49,16 @@ cdef class Lists:
         cdef Py_ssize_t leaf, i, start = 0
         cdef double total
         cdef int exponent
+        cdef bint fits_float
         self.memory, self.width = [], width
         self.heads = <ListHead *>reserve(self.memory, (sizes.shape[0] + 1) * sizeof(ListHead))
         self.shares = <Share *>reserve(self.memory, items.shape[0] * sizeof(Share))
         with nogil:
             for leaf in range(sizes.shape[0]):
                 frexp(sum_of(&weights[start], sizes[leaf]), &exponent)
-                total = 0
+                total, fits_float = 0, -30 < exponent < 30
                 for i in range(start, start + sizes[leaf]):
-                    self.shares[i] = Share(items[i], weights[i] if -30 < exponent < 30 else ldexp(weights[i], -exponent))
+                    self.shares[i] = Share(items[i], weights[i] if fits_float else ldexp(weights[i], -exponent))
                     total += self.shares[i].weight
                 self.heads[leaf] = ListHead(start, 1 / total)
                 start += sizes[leaf]

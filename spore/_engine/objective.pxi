@@ -40,10 +40,11 @@ cdef inline void clear_doubles(double *values, Py_ssize_t width) noexcept nogil:
 cdef class Objective:
     cdef const double[:, ::1] statistics
     cdef const int32_t[::1] classes
+    cdef const double[::1] lowest, highest  # of each statistic, for a user's gain
     cdef bint has_classes, is_built_in
     cdef Py_ssize_t n_statistics, n_responses
     cdef gain_function native_gain
-    cdef object python_gain
+    cdef object gain  # a Python function, or an address that keeps its native function alive
 
     def __init__(self, statistics, gain, Py_ssize_t n_responses):
         self.has_classes = statistics.ndim == 1
@@ -51,12 +52,13 @@ cdef class Objective:
             self.classes, self.n_statistics = statistics, statistics.max() + 1
         else:
             self.statistics, self.n_statistics = statistics, statistics.shape[1]
-        self.n_responses = n_responses
-        if callable(gain):
-            self.python_gain = gain
-        else:
+        self.n_responses, self.gain = n_responses, gain
+        if not callable(gain):
             self.native_gain = <gain_function><size_t>gain
             self.is_built_in = gain in GAINS.values()
+        if not self.is_built_in:
+            self.lowest = np.zeros(self.n_statistics) if self.has_classes else statistics.min(0)
+            self.highest = np.ones(self.n_statistics) if self.has_classes else statistics.max(0)
 
     cdef Py_ssize_t row_size(self) noexcept:
         """The most doubles that a packed row takes."""

@@ -13,7 +13,7 @@ from spore.criteria.built_in import (
     as_criterion,
 )
 from spore.criteria.checking import check_criterion
-from spore.criteria.objectives import NATIVE_GAIN, NUMBA_SIGNATURE
+from spore.criteria.native_gains import NATIVE_GAIN, NUMBA_SIGNATURE
 
 __all__ = [
     "NATIVE_GAIN",

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import copy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+
+from spore.criteria.native_gains import address_of, call_native
 
 
 @dataclass(frozen=True, eq=False)
 class Targets:
     """What is known about the training rows, apart from their features. Rows of weight 0 are left out.
+
+    The arrays are read-only.
 
     Attributes
     ----------
@@ -53,6 +58,7 @@ class Criterion:
     - `native_gain`, a C function. See `spore.criteria.NATIVE_GAIN`.
 
     A node takes its split of highest gain, and becomes a leaf if no gain is above 0.
+    A subclass's own `impurity` or `gain` replaces a `native_gain` that it inherits.
     """
 
     native_gain: Any = None
@@ -67,6 +73,9 @@ class Criterion:
 
     def gain(self, left: Side, right: Side) -> np.ndarray:
         """(m,): the worth of m candidate splits."""
+        if self.native_gain is not None and type(self).impurity is Criterion.impurity:
+            sums = (np.vstack([side.weight, side.weight * side.mean.T]) for side in (left, right))
+            return call_native(address_of(self.native_gain), *sums)
         share = left.weight / (left.weight + right.weight)
         parent = right.mean + share[:, None] * (left.mean - right.mean)
         return self.impurity(parent) - share * self.impurity(left.mean) - (1 - share) * self.impurity(right.mean)
@@ -74,6 +83,10 @@ class Criterion:
     def periods(self, targets: Targets) -> np.ndarray:
         """(d,): the period of each circular target, and 0 for the others. Leaves and densities wrap accordingly."""
         return np.zeros(targets.y.shape[1])
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Clones share a criterion's attributes: it has no state, and a native function cannot be copied."""
+        return copy.copy(self)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"

@@ -8,7 +8,8 @@ import numpy as np
 
 from spore.criteria.base import Criterion, Targets
 from spore.criteria.built_in import Mixed, as_criterion
-from spore.criteria.objectives import NATIVE_GAIN, Gain, checked_statistics
+from spore.criteria.native_gains import call_native
+from spore.criteria.objectives import Gain, checked_statistics
 from spore.stored import require
 
 
@@ -63,15 +64,6 @@ def _check_gain(criterion: Criterion, statistics: np.ndarray, rng: np.random.Gen
 
 def _gains(criterion: Criterion, left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """The gains of candidates with one parent, through the door that the engine would use."""
-    gain, (width, count) = Gain(criterion).resolve(), left.shape
-    if callable(gain):
-        with np.errstate(all="ignore"):
-            return gain(left, right, np.array([count]))
-    padding = ((0, 0), (0, 16))
-    left, right = (np.ascontiguousarray(np.pad(side, padding, "edge")) for side in (left, right))
-    gains, ok = np.full(count + 16, np.nan), np.zeros(1, np.int32)
-    NATIVE_GAIN(gain)(
-        count, width - 1, count + 16, *(np.ctypeslib.as_ctypes(a.ravel()) for a in (left, right, gains, ok))
-    )
-    require(ok[0], f"{type(criterion).__name__}'s native gain failed: it returned without setting ok[0] to 1")
-    return gains[:count]
+    gain = Gain(criterion).resolve()
+    with np.errstate(all="ignore"):
+        return gain(left, right, np.array([left.shape[1]])) if callable(gain) else call_native(gain, left, right)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,15 +9,8 @@ import numpy as np
 
 from spore.criteria.base import Criterion, Side, Targets
 from spore.criteria.built_in import GaussianEntropy, OnClasses
+from spore.criteria.native_gains import address_of
 from spore.stored import require
-
-_DOUBLES = ctypes.POINTER(ctypes.c_double)
-
-NATIVE_GAIN = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 3, *[_DOUBLES] * 3, ctypes.POINTER(ctypes.c_int32))
-"""The ctypes prototype of a native gain: (count, n_statistics, stride, left, right, gains, ok)."""
-
-NUMBA_SIGNATURE = "void(int64, int64, int64, CPointer(float64), CPointer(float64), CPointer(float64), CPointer(int32))"
-"""The same for `numba.cfunc`."""
 
 
 @dataclass(frozen=True)
@@ -29,13 +21,27 @@ class Gain:
 
     def resolve(self) -> Any:
         """The address of the native gain, or else a function of the engine's arrays."""
-        native = self.criterion.native_gain
-        if native is None:
-            return self
-        address = getattr(native, "address", native)  # numba
-        address = address if isinstance(address, int) else ctypes.cast(address, ctypes.c_void_p).value
-        require(address, "native_gain is a null pointer")
-        return address
+        function = None if self._native_owner() is None else self.criterion.native_gain
+        return self if function is None else address_of(function)
+
+    def _native_owner(self) -> Any:
+        """The instance or class that sets `native_gain`, or None if a nearer one has a gain in Python."""
+        for owner in (self.criterion, *type(self.criterion).__mro__):
+            if vars(owner).get("native_gain") is not None:
+                return owner
+            if vars(owner).keys() & {"gain", "impurity"}:
+                break
+        return None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A bare address must not travel by value: in another process it would point anywhere."""
+        owner = self._native_owner()
+        if owner is not None and isinstance(vars(owner)["native_gain"], int):
+            require(
+                isinstance(owner, type) and owner.__module__ != "__main__" and "<locals>" not in owner.__qualname__,
+                "to reach another process, native_gain must be set in a class that it can import",
+            )
+        return vars(self)
 
     def __call__(self, left: np.ndarray, right: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """Gains of m candidates, whose sides are (1 + k, m) sums, in runs of `lengths` that share a parent."""
@@ -47,9 +53,8 @@ class Gain:
         starts = np.cumsum(lengths) - lengths
         parents = left[:, starts] + right[:, starts]
         children = sum(side.weight * self._impurity(side.mean) for side in sides)
-        return np.repeat(self._impurity((parents[1:] / parents[0]).T), lengths) - children / np.repeat(
-            parents[0], lengths
-        )
+        impurities = self._impurity((parents[1:] / parents[0]).T)
+        return np.repeat(impurities, lengths) - children / np.repeat(parents[0], lengths)
 
     def _impurity(self, mean: np.ndarray) -> np.ndarray:
         return self._checked(self.criterion.impurity(mean), len(mean), "impurity")

@@ -43,11 +43,12 @@ def bin_table(
     """Bin `X[rows]`, a few columns at a time."""
     indices = np.arange(len(X))[rows]
     n_rows, n_features = len(indices), X.shape[1]
+    sample = indices[:: -(-n_rows // _SAMPLE)]
     max_bins = min(max_bins, max(255, n_rows))
     binned = Binned(
         bins=np.empty((n_features, n_rows), np.uint8 if max_bins <= 255 else np.uint16),
         edges=np.empty((n_features, max(255, max_bins)), np.float32),
-        offsets=_choose_offsets(X[indices[:: -(-n_rows // _SAMPLE)]]),
+        offsets=np.concatenate([_choose_offsets(X[sample, j : j + 256]) for j in range(0, n_features, 256)]),
         scores=np.empty((n_features, n_rows), np.int16) if oblique else None,
         centres=np.zeros(n_features, np.float32),
         scales=np.zeros(n_features, np.float32),
@@ -75,9 +76,8 @@ def _choose_offsets(sample: np.ndarray) -> np.ndarray:
     if np.can_cast(sample.dtype, np.float32):
         return offsets
     ordered = np.sort(sample.T.astype(np.float64, order="C"))
-    medians = np.nan_to_num(
-        ordered[np.arange(len(ordered)), (~np.isnan(ordered)).sum(1) // 2 % len(sample)], posinf=0, neginf=0
-    )
+    middles = (~np.isnan(ordered)).sum(1) // 2
+    medians = np.nan_to_num(ordered[np.arange(len(ordered)), middles], posinf=0, neginf=0)
 
     def count_distinct(shift: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore", invalid="ignore"):

@@ -13,6 +13,9 @@ from spore import _forest
 from spore.forest.estimator import sklearn_exception
 from spore.stored import require
 
+MAX_FEATURES = 2**22
+_LEAST_WEIGHT = 1e-70  # a gain takes weights to the fourth power, which must not underflow
+
 
 def column_names(X: Any) -> np.ndarray | None:
     """A data frame's column names, if they are all text."""
@@ -28,6 +31,7 @@ def as_numbers(values: Any, name: str) -> np.ndarray:
     if isinstance(values, np.ma.MaskedArray):
         array = np.ma.filled(values.astype(np.float64), np.nan)
     require(array.dtype.kind != "c", f"Complex data not supported in {name}")
+    require(array.dtype.kind not in "mM", f"{name} holds dates or durations: convert them to numbers, such as seconds")
     if array.dtype.kind in "biuf":
         return array
     try:
@@ -55,6 +59,7 @@ def check_training_features(X: ArrayLike) -> tuple[np.ndarray, dict[str, Any]]:
     array, names = check_features(X), column_names(X)
     require(len(array), f"X has 0 sample(s) (shape={array.shape}) while a minimum of 1 is required.")
     require(len(array) < 2**31, "X has more rows than the limit of 2**31 - 1")
+    require(array.shape[1] <= MAX_FEATURES, f"X has more features than the limit of {MAX_FEATURES:,}")
     return array, {"n_features_in_": array.shape[1]} | ({} if names is None else {"feature_names_in_": names})
 
 
@@ -138,7 +143,7 @@ def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> np.ndarray:
     require(weights.ndim == 1, f"sample_weight must have one value a row, but its shape is {weights.shape}")
     require(np.isfinite(weights).all() and weights.min() >= 0, "sample_weight must be finite and not negative")
     require(weights.any(), "sample_weight must have at least one non-zero weight")
-    return weights / weights.max()
+    return np.maximum(weights / weights.max(), _LEAST_WEIGHT * (weights > 0))
 
 
 def check_count(value: Any, name: str, least: int, most: int = 2**31 - 1, *, share_of: int | None = None) -> int:

@@ -8,22 +8,16 @@ import numpy as np
 
 from spore.forest.classifier import ForestClassifier
 from spore.forest.leaves import LeafLists
+from spore.forest.multi_output import MultiOutputClassifier
 from spore.forest.regressor import ForestRegressor
 from spore.forest.trees import Trees
-from spore.stored import require
 
 _COPIED = (
-    "max_depth",
-    "min_samples_split",
-    "min_samples_leaf",
-    "max_features",
-    "bootstrap",
-    "max_samples",
-    "random_state",
-)
+    "max_depth", "min_samples_split", "min_samples_leaf", "max_features", "bootstrap", "max_samples", "random_state",
+)  # fmt: skip
 
 
-def from_sklearn(model: Any) -> ForestRegressor | ForestClassifier:
+def from_sklearn(model: Any) -> ForestRegressor | ForestClassifier | MultiOutputClassifier:
     """The same trees as a fitted random forest, extra-trees forest or single tree of scikit-learn.
 
     Every row reaches the same leaves as it does there, also at thresholds and with NaN.
@@ -38,8 +32,6 @@ def from_sklearn(model: Any) -> ForestRegressor | ForestClassifier:
             f"from_sklearn takes random forests, extra trees and single trees, not a {type(model).__name__}"
         )
     check_is_fitted(model)
-    is_classifier = isinstance(model, classifiers)
-    require(not is_classifier or model.n_outputs_ == 1, "a classifier of several outputs cannot be converted")
 
     sources = [estimator.tree_ for estimator in getattr(model, "estimators_", [model])]
     orders = [_breadth_first(source) for source in sources]
@@ -65,22 +57,27 @@ def from_sklearn(model: Any) -> ForestRegressor | ForestClassifier:
         "trees_": trees,
         "n_features_in_": model.n_features_in_,
         "feature_importances_": model.feature_importances_,
+        "leaf_ids_": np.concatenate(leaves).astype(np.int32),
     }
-    fitted |= {"leaf_ids_": np.concatenate(leaves).astype(np.int32)} | (
-        {} if names is None else {"feature_names_in_": names}
-    )
+    if names is not None:
+        fitted["feature_names_in_"] = names
     parameters = {name: getattr(model, name) for name in _COPIED if hasattr(model, name)}
-    values = gather("value", leaves).reshape(trees.n_leaves, -1)
-    if is_classifier:
-        values *= gather("weighted_n_node_samples", leaves)[:, None]
-        leaf, item = np.nonzero(values)
-        shares = LeafLists(
-            np.bincount(leaf).astype(np.int32), item.astype(np.int32), values[leaf, item], values.shape[1]
-        )
-        return ForestClassifier(len(trees), **parameters)._set_fitted(**fitted, classes_=model.classes_, shares_=shares)
-    shape = () if model.n_outputs_ == 1 else (model.n_outputs_,)
-    fitted |= {"values_": values.reshape(-1, *shape), "circles_": None, "target_shape_": shape}
-    return ForestRegressor(len(trees), **parameters)._set_fitted(**fitted)
+    values = gather("value", leaves)  # (leaves, outputs, classes or 1)
+    if isinstance(model, regressors):
+        shape = () if model.n_outputs_ == 1 else (model.n_outputs_,)
+        fitted |= {"values_": values.reshape(-1, *shape), "circles_": None, "target_shape_": shape}
+        return ForestRegressor(len(trees), **parameters)._set_fitted(**fitted)
+    values *= gather("weighted_n_node_samples", leaves)[:, None, None]
+    shares = [_as_lists(values[:, output, :width]) for output, width in enumerate(np.atleast_1d(model.n_classes_))]
+    fitted["classes_"] = model.classes_
+    if model.n_outputs_ == 1:
+        return ForestClassifier(len(trees), **parameters)._set_fitted(**fitted, shares_=shares[0])
+    return MultiOutputClassifier(len(trees), **parameters)._set_fitted(**fitted, shares_=shares)
+
+
+def _as_lists(weights: np.ndarray) -> LeafLists:
+    leaf, item = np.nonzero(weights)
+    return LeafLists(np.bincount(leaf).astype(np.int32), item.astype(np.int32), weights[leaf, item], weights.shape[1])
 
 
 def _breadth_first(tree: Any) -> np.ndarray:

@@ -152,7 +152,8 @@ class DensityForest(Forest):
 
     def predict_label(self, X: ArrayLike) -> np.ndarray:
         """(rows,): the most probable label."""
-        best = self.predict_proba(X).argmax(1)
+        self._check_labelled()
+        best = self._map(lambda block: self.shares_.predict(self.trees_, block).argmax(1), X, len(self.classes_))
         return self.classes_[best]
 
     def predict_posterior(self, X: ArrayLike) -> Posterior:
@@ -160,9 +161,8 @@ class DensityForest(Forest):
         X = check_new_features(self, X)
         if len(X) <= 64:
             return self._posterior(self.trees_.walk(X))
-        return Posterior(
-            self.grid_, self.predict_density(X), self.predict_proba(X) if hasattr(self, "shares_") else None
-        )
+        density = self.predict_density(X)
+        return Posterior(self.grid_, density, self.predict_proba(X) if hasattr(self, "shares_") else None)
 
     def oob_posterior(self, X: ArrayLike, rows: Any) -> Posterior:
         """The out-of-bag posterior of the training rows numbered `rows`, whose features are X. NaN if no tree votes."""
@@ -180,6 +180,10 @@ class DensityForest(Forest):
         )
         grid = Grid.covering(y, self.cell_size, margin, periods) if self.grid is None else self.grid
         require(isinstance(grid, Grid) and len(grid.shape) == y.shape[1], f"grid must be a Grid of {y.shape[1]} axes")
+        require(
+            np.allclose(grid.periods[periods > 0], periods[periods > 0]),
+            "a circular target needs a grid axis that is one period long, with circular=True",
+        )
         return grid
 
     @property
@@ -205,9 +209,8 @@ class DensityForest(Forest):
 
     def _posterior(self, leaves: np.ndarray) -> Posterior:
         self.grid_.check_room(len(leaves))
-        return Posterior(
-            self.grid_, self._density(leaves), self.shares_.average(leaves) if hasattr(self, "shares_") else None
-        )
+        proba = self.shares_.average(leaves) if hasattr(self, "shares_") else None
+        return Posterior(self.grid_, self._density(leaves), proba)
 
     def _describe_leaf(self, leaf: int) -> str:
         quartiles = self._quantiles(np.array([[leaf]], np.int32), np.array([0.25, 0.5, 0.75]))[0]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import functools
 import inspect
 import os
 import sys
@@ -31,10 +30,9 @@ class needs_labels:
         self.method = method
 
     def __get__(self, estimator: Any, owner: type | None = None) -> Callable[..., Any]:
-        if estimator is None or hasattr(estimator, "classes_") or estimator._task == "classifier":
-            return self.method.__get__(estimator, owner)
-        estimator._check_fitted()
-        raise NotFittedError(f"This {type(estimator).__name__} was fitted without labels")
+        if estimator is not None and estimator._task != "classifier":
+            estimator._check_labelled()
+        return self.method.__get__(estimator, owner)
 
 
 def clone(estimator: T) -> T:
@@ -109,6 +107,11 @@ class Estimator(Stored):
         if not self.__sklearn_is_fitted__():
             self._refuse_unfitted()
 
+    def _check_labelled(self) -> None:
+        if not hasattr(self, "classes_"):
+            self._check_fitted()
+            raise NotFittedError(f"This {type(self).__name__} was fitted without labels")
+
     def _refuse_unfitted(self) -> NoReturn:
         error = sklearn_exception("NotFittedError", NotFittedError)
         raise error(f"This {type(self).__name__} is not fitted yet: call fit, or load a model with spore.load")
@@ -130,9 +133,3 @@ class Estimator(Stored):
         if fitted:
             loaded._check_loaded()
         return loaded
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if not self._is_cache(name)}
-
-    def _is_cache(self, name: str) -> bool:
-        return isinstance(getattr(type(self), name, None), functools.cached_property)

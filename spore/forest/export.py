@@ -39,19 +39,13 @@ def to_onnx(forest: Any) -> Any:
         nodes.append(helper.make_node("Sub", ["X", "offsets"], ["difference"]))
         nodes.append(helper.make_node("Cast", ["difference"], [features], to=TensorProto.FLOAT))
     means = "probabilities" if is_classifier else "prediction"
-    nodes.append(
-        helper.make_node(
-            "TreeEnsembleRegressor", [features], [means], domain="ai.onnx.ml", **_attributes(trees, values)
-        )
-    )
+    attributes = _attributes(trees, values)
+    nodes.append(helper.make_node("TreeEnsembleRegressor", [features], [means], domain="ai.onnx.ml", **attributes))
     outputs = [helper.make_tensor_value_info(means, TensorProto.FLOAT, ["rows", values.shape[1]])]
     if is_classifier:
         classes = np.array(forest.classes_.tolist())
-        constants.append(
-            numpy_helper.from_array(
-                classes if classes.dtype.kind in "bif" else classes.astype(str).astype(object), "classes"
-            )
-        )
+        classes = classes if classes.dtype.kind in "bif" else classes.astype(str).astype(object)
+        constants.append(numpy_helper.from_array(classes, "classes"))
         nodes.append(helper.make_node("ArgMax", [means], ["best"], axis=1, keepdims=0))
         nodes.append(helper.make_node("Gather", ["classes", "best"], ["label"]))
         outputs.insert(0, helper.make_tensor_value_info("label", constants[-1].data_type, ["rows"]))

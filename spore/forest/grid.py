@@ -80,18 +80,16 @@ class Grid(Stored):
 
         periods = np.broadcast_to(periods, low.shape)
         span = np.where(periods > 0, periods, high - low)
-        n_cells = min(256, max(2, int(4096 ** (1 / len(low)))))
+        n_cells = min(256, max(1, int(4096 ** (1 / len(low)))))
         if cell_size is None:
-            step = np.where(
-                span > 0, np.maximum(span / n_cells, 8 * np.spacing(abs(low))), 1e-3 * (abs(low) + (low == 0))
-            )
+            step_of_constant = 1e-3 * (abs(low) + (low == 0))
+            step = np.where(span > 0, np.maximum(span / n_cells, 8 * np.spacing(abs(low))), step_of_constant)
         else:
             step = np.broadcast_to(np.asarray(cell_size, float), low.shape)
             require((step > 0).all(), f"cell_size must be positive, not {cell_size!r}")
         margin = step * min(3, n_cells // 8) if margin is None else np.asarray(margin, float)
-        shape = np.where(
-            periods > 0, np.maximum(np.round(span / step), 1), np.floor((span + 2 * margin) / step + 1e-6) + 1
-        )
+        n_with_margins = np.floor((span + 2 * margin) / step + 1e-6) + 1
+        shape = np.where(periods > 0, np.maximum(np.round(span / step), 1), n_with_margins)
         width = np.where(periods > 0, periods, shape * step)
         start = np.where(periods > 0, -periods / 2 * (low < 0), (low + high) / 2 - width / 2)
         return cls(start, start + width, np.minimum(shape, 1e15), periods > 0)

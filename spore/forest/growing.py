@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import math
-import sys
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import CancelledError
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from contextlib import closing
 from functools import cached_property
 from typing import Any
 
@@ -22,64 +20,21 @@ from spore.forest.checks import check_choice, check_count, check_length, check_w
 from spore.forest.leaves import LeafLists
 from spore.forest.threads import count_threads
 from spore.forest.trees import Oblique, Trees
+from spore.forest.workers import Plan, Tree, grow_on_workers
 from spore.stored import require
 
-_TASK_WORK = 20_000_000  # rows times features tried, in the trees of one task
 _SPLIT_ARRAYS = ("is_split", "feature", "threshold", "missing_right")
 
 
-@dataclass(frozen=True)
-class _Plan:
-    """What a worker needs apart from large arrays."""
-
-    settings: dict[str, Any]  # the grower's keywords
-    gains: list[tuple[Any, int]]  # for each criterion: the gain, and the number of responses
-    max_depth: int
-    n_units: int
-    n_draws: int | None
-
-    def make_grower(
-        self, bins: np.ndarray, edges: np.ndarray, scores: np.ndarray | None, *statistics: np.ndarray
-    ) -> _forest.Grower:
-        objectives = [
-            _forest.Objective(values, gain.resolve(), n_responses)
-            for values, (gain, n_responses) in zip(statistics, self.gains, strict=True)
-        ]
-        return _forest.Grower(bins, edges, objectives, scores=scores, **self.settings)
-
-
-def leaf_means(tree: dict[str, np.ndarray], weights: np.ndarray, y: np.ndarray) -> np.ndarray:
+def leaf_means(tree: Tree, weights: np.ndarray, y: np.ndarray) -> np.ndarray:
     """A leaf summary: the weighted mean of the rows' `y`."""
     return _forest.leaf_means(tree["sizes"], tree["rows"], weights, y)
 
 
-def leaf_lists(tree: dict[str, np.ndarray], weights: np.ndarray, items: np.ndarray) -> LeafLists:
+def leaf_lists(tree: Tree, weights: np.ndarray, items: np.ndarray) -> LeafLists:
     """A leaf summary: the weighted distribution of the rows' `items`."""
     rows, width = tree["rows"], int(items.max()) + 1
     return LeafLists(*_forest.merge_lists(tree["sizes"], items[rows], weights[rows], width), width)
-
-
-def _grow_trees(
-    plan: _Plan,
-    seeds: list[int],
-    summarize: Callable[..., Any],
-    summarized: np.ndarray,
-    weights: np.ndarray,
-    units: np.ndarray | None,
-    bins: np.ndarray,
-    *arrays: Any,
-) -> list[dict[str, Any]]:
-    """One task. Every large array is an argument of its own, since only those reach a Dask worker just once."""
-    grower, trees = plan.make_grower(bins, *arrays), []
-    for seed in seeds:
-        bag = bag_weights(seed, weights, units, plan.n_units, plan.n_draws)
-        sapling = _forest.Sapling(bag, seed, len(bins))
-        grower.grow(sapling, plan.max_depth)
-        tree = sapling.export()
-        tree["leaves"] = summarize(tree, bag, summarized)
-        del tree["rows"], tree["sizes"]
-        trees.append(tree)
-    return trees
 
 
 class Nursery:
@@ -102,14 +57,8 @@ class Nursery:
         self.seeds = draw_seeds(forest.random_state, check_count(forest.n_estimators, "n_estimators", 1))
 
         self.grouped = groups is not None
-        units = np.arange(len(X)) if groups is None else number_values(groups, len(X), "groups")[1]
-        is_used = np.bincount(units, weights) > 0
-        self.units = np.where(is_used, np.cumsum(is_used) - 1, -1).astype(np.int32)[units]
-        self.n_units = int(is_used.sum())
-        require(forest.bootstrap or not forest.oob_score, "oob_score needs bootstrap=True")
-        require(forest.bootstrap or forest.max_samples is None, "max_samples needs bootstrap=True")
-        share = 1.0 if forest.max_samples is None else forest.max_samples
-        self.n_draws = check_count(share, "max_samples", 1, share_of=self.n_units) if forest.bootstrap else None
+        self.units, self.n_units = _number_units(groups, weights)
+        self.n_draws = _count_draws(forest, self.n_units)
 
         self.max_depth = 2**31 - 1 if forest.max_depth is None else check_count(forest.max_depth, "max_depth", 1)
         self.settings = _grower_settings(forest, len(self.weights), X.shape[1])
@@ -120,16 +69,15 @@ class Nursery:
     def targets(self, y: np.ndarray | None, labels: np.ndarray | None = None, extras: Any = None) -> Targets:
         """What criteria see of the rows that are kept."""
 
-        def keep(values: Any) -> np.ndarray:
-            return check_length(np.asarray(values), len(self.units), "extras")[self.rows]
+        def keep(values: Any) -> np.ndarray | None:
+            if values is None:
+                return None
+            kept = check_length(np.asarray(values), len(self.units), "extras")[self.rows]
+            kept.flags.writeable = False  # it may be a view of the user's own array
+            return kept
 
-        if isinstance(extras, Mapping):
-            extras = {name: keep(values) for name, values in extras.items()}
-        elif extras is not None:
-            extras = keep(extras)
-        return Targets(
-            None if y is None else keep(y.reshape(len(y), -1)), None if labels is None else keep(labels), extras
-        )
+        extras = {name: keep(part) for name, part in extras.items()} if isinstance(extras, Mapping) else keep(extras)
+        return Targets(keep(None if y is None else y.reshape(len(y), -1)), keep(labels), extras)
 
     def grow(
         self, criterion: Criterion, targets: Targets, summarize: Callable[..., Any], summarized: np.ndarray
@@ -144,18 +92,14 @@ class Nursery:
 
         plan, arrays = self._plan(criterion, targets)
         units = self.units[self.rows] if self.grouped else None
-        grown: list[dict[str, Any]] = []
-        with tqdm(
-            total=len(self.seeds),
-            desc="Growing",
-            unit="tree",
-            leave=False,
-            disable=None if self.forest.verbose else True,
-        ) as bar:
-            for trees in self._run(plan, (summarize, summarized, self.weights, units, *arrays)):
-                grown += trees
-                bar.update(len(trees))
-        importances = np.sum([tree["importances"] / (tree["importances"].sum() or 1) for tree in grown], axis=0)
+        arguments = (summarize, summarized, self.weights, units, *arrays)
+        hidden = None if self.forest.verbose else True  # None shows the bar on a terminal
+        with closing(grow_on_workers(plan, self.seeds, arguments, self.forest.n_jobs)) as growing:
+            grown = list(tqdm(growing, "Growing", len(self.seeds), unit="tree", leave=False, disable=hidden))
+        importances = np.zeros(len(self.binned.bins))
+        for tree in grown:
+            features, shares = tree["importances"]
+            importances[features] += shares
         return self.assemble(grown), [tree["leaves"] for tree in grown], importances / (importances.sum() or 1)
 
     def plant(self, seed: int) -> tuple[_forest.Sapling, np.ndarray]:
@@ -168,7 +112,7 @@ class Nursery:
         plan, arrays = self._plan(criterion, targets)
         return plan.make_grower(*arrays)
 
-    def assemble(self, grown: list[dict[str, Any]]) -> Trees:
+    def assemble(self, grown: list[Tree]) -> Trees:
         """Join saplings' exports."""
         directions = np.concatenate([tree["directions"] for tree in grown])
         subsets = np.array([tree["subset"] for tree in grown])
@@ -185,37 +129,32 @@ class Nursery:
         """The record for out-of-bag predictions, or None without bootstrap."""
         return Bags.record(self.units, self.seeds, self.n_draws) if self.n_draws else None
 
-    def _plan(self, criterion: Criterion, targets: Targets) -> tuple[_Plan, tuple[Any, ...]]:
+    def _plan(self, criterion: Criterion, targets: Targets) -> tuple[Plan, tuple[Any, ...]]:
         parts = criterion.usable_parts(targets) if isinstance(criterion, Mixed) else [criterion]
         p_first = criterion.p_regression if isinstance(criterion, Mixed) and len(parts) == 2 else 1
         objectives = [prepare_objective(part, targets) for part in parts]
         gains = [(gain, n_responses) for _, gain, n_responses in objectives]
-        plan = _Plan(self.settings | {"p_first": p_first}, gains, self.max_depth, self.n_units, self.n_draws)
+        settings = self.settings | {"p_first": p_first}
+        plan = Plan(settings, gains, len(self.weights), self.max_depth, self.n_units, self.n_draws)
         return plan, (self.binned.bins, self.binned.edges, self.binned.scores, *(values for values, _, _ in objectives))
 
-    def _run(self, plan: _Plan, arguments: tuple[Any, ...]) -> Iterator[list[dict[str, Any]]]:
-        from joblib import Parallel, delayed, effective_n_jobs
 
-        n_workers = effective_n_jobs(self.forest.n_jobs)
-        size = math.ceil(_TASK_WORK / (len(self.weights) * (self.settings["max_features"] + 8)))
-        size = max(1, min(size, len(self.seeds) // (4 * n_workers)))
-        tasks = [self.seeds[start : start + size] for start in range(0, len(self.seeds), size)]
-        for attempts_left in (2, 1, 0):
-            try:
-                parallel = Parallel(self.forest.n_jobs, prefer="threads", return_as="generator")
-                for trees in parallel([delayed(_grow_trees)(plan, seeds, *arguments) for seeds in tasks]):
-                    del tasks[0]
-                    yield trees
-                return
-            except _lost_worker_errors():
-                if not attempts_left:
-                    raise
+def _number_units(groups: ArrayLike | None, weights: np.ndarray) -> tuple[np.ndarray, int]:
+    """Number what bags draw, groups or else rows, with -1 for those of no weight. Returns their count too."""
+    units = np.arange(len(weights)) if groups is None else number_values(groups, len(weights), "groups")[1]
+    is_used = np.bincount(units, weights) > 0
+    return np.where(is_used, np.cumsum(is_used) - 1, -1).astype(np.int32)[units], int(is_used.sum())
 
 
-def _lost_worker_errors() -> tuple[type[BaseException], ...]:
-    """How Dask reports a worker that died with the only copy of the data. Trees have seeds, so they can be regrown."""
-    distributed = sys.modules.get("distributed")
-    return () if distributed is None else (CancelledError, distributed.KilledWorker)
+def _count_draws(forest: Any, n_units: int) -> int | None:
+    """The draws in a bag, or None without bootstrap."""
+    check_choice(forest.bootstrap, "bootstrap", (True, False))
+    check_choice(forest.oob_score, "oob_score", (True, False))
+    if not forest.bootstrap:
+        require(not forest.oob_score, "oob_score needs bootstrap=True")
+        require(forest.max_samples is None, "max_samples needs bootstrap=True")
+        return None
+    return check_count(1.0 if forest.max_samples is None else forest.max_samples, "max_samples", 1, share_of=n_units)
 
 
 def _grower_settings(forest: Any, n_rows: int, n_features: int) -> dict[str, Any]:
@@ -224,7 +163,7 @@ def _grower_settings(forest: Any, n_rows: int, n_features: int) -> dict[str, Any
         rules = {None: n_features, "sqrt": math.isqrt(n_features), "log2": int(math.log2(n_features))}
         check_choice(max_features, "max_features, if it is no number,", rules)
         max_features = max(1, rules[max_features])
-    elif isinstance(max_features, float) and 0 < max_features <= 1:
+    elif isinstance(max_features, float | np.floating) and 0 < max_features <= 1:
         max_features = max(1, int(max_features * n_features))
     require(forest.oblique_ridge >= 0, f"oblique_ridge must not be negative, but is {forest.oblique_ridge!r}")
     return {

@@ -84,9 +84,8 @@ class ForestRegressor(Forest):
             _bags=nursery.bags if self.oob_score else None,
         )
         if self.oob_score:
-            self.oob_prediction_ = self._from_means(
-                self._map_oob(lambda leaves: _forest.average_vectors(leaves, values), X, 1)
-            )
+            oob_means = self._map_oob(lambda leaves: _forest.average_vectors(leaves, values), X, values.shape[1])
+            self.oob_prediction_ = self._from_means(oob_means)
             weights = weights_of_voted(self.oob_prediction_, sample_weight)
             self.oob_score_ = r_squared(y, self.oob_prediction_, weights, periods)
         return self

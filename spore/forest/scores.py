@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from spore.forest.checks import check_length, check_targets, check_weights
 from spore.forest.grid import wrap
+from spore.stored import require
 
 
 def r_squared(y: ArrayLike, predicted: np.ndarray, sample_weight: ArrayLike | None, periods: ArrayLike = 0) -> float:
@@ -15,10 +16,9 @@ def r_squared(y: ArrayLike, predicted: np.ndarray, sample_weight: ArrayLike | No
         return np.nan
     n_rows = len(predicted)
     weights = check_weights(sample_weight, n_rows)
-    targets, predicted = (
-        check_targets(y, n_rows).reshape(n_rows, -1)[weights > 0],
-        predicted.reshape(n_rows, -1)[weights > 0],
-    )
+    targets, predicted = check_targets(y, n_rows).reshape(n_rows, -1), predicted.reshape(n_rows, -1)
+    require(targets.shape == predicted.shape, f"y has {targets.shape[1]} targets, but the model {predicted.shape[1]}")
+    targets, predicted = targets[weights > 0], predicted[weights > 0]
     weights, periods = weights[weights > 0], np.asarray(periods, float)
     turn = np.where(periods, periods, 1) / (2 * np.pi)
     direction = np.angle(weights @ np.exp(1j * targets / turn)) * turn if periods.any() else 0

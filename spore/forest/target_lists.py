@@ -44,9 +44,9 @@ class TargetLists(Stored):
 
     @cached_property
     def cells(self) -> LeafLists:
-        return (
-            self.lists if self.targets is None else self.lists.regroup(self.grid.cell_of(self.targets), self.grid.size)
-        )
+        if self.targets is None:
+            return self.lists
+        return self.lists.regroup(self.grid.cell_of(self.targets), self.grid.size)
 
     @cached_property
     def is_exact(self) -> bool:

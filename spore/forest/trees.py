@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from spore import _forest
-from spore.forest.checks import all_within, is_array, refuse_infinite
+from spore.forest.checks import MAX_FEATURES, all_within, is_array, refuse_infinite
 from spore.forest.layout import MIN_BATCH, compile_byte_layout
 from spore.stored import Stored, require
 
@@ -73,7 +73,7 @@ class Trees(Stored):
         require(n_splits + len(self) < 2**31, "a forest has at most 2**31 - 1 leaves")
         require(is_array(self.offsets, np.float64, None) and np.isfinite(self.offsets).all(), "bad feature offsets")
         n_features = len(self.offsets)
-        require(0 < n_features <= 2**22, "a forest has from 1 to 4,194,304 features")
+        require(0 < n_features <= MAX_FEATURES, f"a forest has from 1 to {MAX_FEATURES:,} features")
         require(self.names is None or len(self.names) == n_features, "bad feature names")
         require(is_array(self.threshold, np.float32, n_splits) and not np.isnan(self.threshold).any(), "bad thresholds")
         require(is_array(self.missing_right, bool, n_splits), "bad sides for missing values")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from spore.forest import DensityForest, Forest, Grid, clone
-from spore.forest.checks import check_labels, check_targets, check_weights
+from spore.forest.checks import check_labels, check_targets, check_training_features, check_weights
 from spore.stored import require
 
 
@@ -17,6 +17,8 @@ class TrainingSet:
     """The checked arguments of `fit`. `y` is None in classification alone, and `codes` index `classes`."""
 
     X: np.ndarray
+    named_X: Any  # the data frame itself, if X was one: our forests then name columns in their errors
+    described: dict[str, Any]  # the fitted attributes that describe X
     y: np.ndarray | None
     classes: np.ndarray | None
     codes: np.ndarray | None
@@ -26,14 +28,17 @@ class TrainingSet:
 
     @classmethod
     def checked(
-        cls, X: np.ndarray, y: Any, sample_weight: Any, labels: Any, groups: Any, extras: Any, is_classifier: bool
+        cls, X: Any, y: Any, sample_weight: Any, labels: Any, groups: Any, extras: Any, is_classifier: bool
     ) -> TrainingSet:
         require(not is_classifier or labels is None, "an expert without predict_density takes its labels as y")
+        array, described = check_training_features(X)
+        named_X, X = X if "feature_names_in_" in described else array, array
         classes, codes = None, None
         if is_classifier or labels is not None:
             classes, codes = check_labels(y, len(X)) if is_classifier else check_labels(labels, len(X), "labels")
         targets = None if is_classifier else check_targets(y, len(X))
-        return cls(X, targets, classes, codes, check_weights(sample_weight, len(X)), groups, extras)
+        weights = check_weights(sample_weight, len(X))
+        return cls(X, named_X, described, targets, classes, codes, weights, groups, extras)
 
 
 def fit_expert(template: Any, data: TrainingSet, chosen: np.ndarray, **parameters: Any) -> Any:
@@ -46,7 +51,7 @@ def fit_expert(template: Any, data: TrainingSet, chosen: np.ndarray, **parameter
     if isinstance(template, Forest):
         # The other rows stay, with no weight, so that trees which saw their groups are known.
         others |= {"sample_weight": data.weights * chosen, "groups": data.groups, "extras": data.extras}
-        return expert.fit(data.X, y, **others)
+        return expert.fit(data.named_X, y, **others)
     if (data.weights[chosen] != 1).any():
         others["sample_weight"] = data.weights
     expert.fit(data.X[chosen], np.asarray(y)[chosen], **{name: values[chosen] for name, values in others.items()})

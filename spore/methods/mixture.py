@@ -63,8 +63,8 @@ class Mixture(Estimator):
 
     def predict_label(self, X: ArrayLike) -> np.ndarray:
         """(rows,): the most probable label."""
-        best = self.predict_proba(X).argmax(1)
-        return self.classes_[best]
+        self._check_labelled()
+        return self.classes_[self._map(lambda block: self._proba(block).argmax(1), check_new_features(self, X))]
 
     def predict_posterior(self, X: ArrayLike) -> Posterior:
         """Densities and label probabilities together, for credible regions, likelihoods and samples."""
@@ -111,14 +111,12 @@ class Mixture(Estimator):
     def _check_loaded(self) -> None:
         n_weights = len(self.experts_) * ((self.grid_ is not None) + hasattr(self, "classes_"))
         regressor = self.weights_regressor_
-        require(
-            len(self.experts_) == 1 if regressor is None else regressor.values_.shape[1:] == (n_weights,), "bad weights"
-        )
+        fits = len(self.experts_) == 1 if regressor is None else regressor.values_.shape[1:] == (n_weights,)
+        require(fits, "bad weights")
         require(all(expert.n_features_in_ == self.n_features_in_ for expert in self.experts_), "bad experts")
         require(self.grid_ is None or all(expert.grid_ == self.grid_ for expert in self.experts_), "bad grids")
         require(self.point_ in POINTS, "bad point estimate")
         classes = getattr(self, "classes_", [])
-        require(
-            all(np.array_equal(getattr(expert, "classes_", []), classes) for expert in self.experts_), "bad classes"
-        )
+        for expert in self.experts_:
+            require(np.array_equal(getattr(expert, "classes_", []), classes), "bad classes")
         self.predict(np.zeros((1, self.n_features_in_)))

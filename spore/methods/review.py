@@ -71,9 +71,8 @@ class Reviewer:
             posteriors = (training_posteriors(expert, data, rows, self.grid, out_of_bag) for expert in experts)
             densities, probabilities = zip(*posteriors, strict=True)
             if data.y is not None:
-                self._judge_points(
-                    review, rows, np.array(densities), data.y[rows].reshape(len(rows), -1), weights is None
-                )
+                y = data.y[rows].reshape(len(rows), -1)
+                self._judge_points(review, rows, np.array(densities), y, weights is None)
             if data.codes is not None:
                 self._judge_labels(review, rows, np.array(probabilities), data.codes[rows], weights is None)
 
@@ -96,9 +95,8 @@ class Reviewer:
     ) -> None:
         own = np.s_[rows, -len(probabilities) :]
         if optimize:
-            review.weights[own] = marginalization_weights(
-                probabilities, codes[:, None] == np.arange(review.proba.shape[1])
-            )
+            truth = codes[:, None] == np.arange(review.proba.shape[1])
+            review.weights[own] = marginalization_weights(probabilities, truth)
         review.proba[rows] = proba = _mix(probabilities, review.weights[own])
         review.is_wrong[rows] = np.where(np.isnan(proba[:, 0]), np.nan, proba.argmax(1) != codes)
 

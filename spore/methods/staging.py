@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from spore.criteria import Entropy, GaussianEntropy, Mixed
 from spore.forest import DensityForest, Forest, ForestRegressor, Grid, clone
 from spore.forest.bagging import draw_seeds
 from spore.forest.base import weights_of_voted
-from spore.forest.checks import check_choice, check_count, check_training_features
+from spore.forest.checks import check_choice, check_count
 from spore.forest.grid import POINTS
 from spore.forest.scores import accuracy, r_squared
 from spore.methods.experts import TrainingSet, can_learn, fit_expert
@@ -25,12 +25,14 @@ from spore.stored import require
 
 @dataclass(frozen=True)
 class _Stage:
-    """The mixture after some stage: its experts, their numbers of rows, and its review under optimal weights."""
+    """The mixture after some stage."""
 
     experts: list[Any]
-    sizes: list[int]
+    sizes: list[int]  # the rows that each expert learned from
     reviewer: Reviewer
-    review: Review
+    review: Review  # under each row's optimal weights
+    weights_regressor: ForestRegressor | None = None
+    oob_review: Review | None = None  # out of bag and under predicted weights, as in use
 
 
 @dataclass(eq=False, repr=False)
@@ -106,83 +108,108 @@ class StagedForest(Mixture):
         extras: Any = None,
     ) -> Self:
         """Train the stages. The arguments are those of `DensityForest.fit`; in a classifier, `y` has the labels."""
-        X, fitted = check_training_features(X)
-        data = TrainingSet.checked(X, y, sample_weight, labels, groups, extras, self._task == "classifier")
         template = DensityForest() if self.expert is None else self.expert
         has_bags = isinstance(template, Forest) and template.bootstrap
-        require(has_bags or not self.oob_score, "oob_score needs one of spore's forests as the expert, with bootstrap")
-        require(self.threshold > 0, f"threshold must be positive, not {self.threshold!r}")
-        seed = getattr(template, "random_state", None) if self.random_state is None else self.random_state
-        seeds = [seed % 2**32 for seed in draw_seeds(seed, 1 + check_count(self.n_stages, "n_stages", 1))]
+        self._check_parameters(template, has_bags)
+        data = TrainingSet.checked(X, y, sample_weight, labels, groups, extras, self._task == "classifier")
+        random_state = getattr(template, "random_state", None) if self.random_state is None else self.random_state
+        regressor_seed, *seeds = (seed % 2**32 for seed in draw_seeds(random_state, 1 + self.n_stages))
         prunes = has_bags and self.out_of_bag
+        with_bags = prunes or self.oob_score
 
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*in every tree's bag")  # one expert may abstain where others vote
-            stages = list(self._train_stages(template, data, seeds[1:], prunes or self.oob_score))
-            models = [
-                self._finish(stage, seeds[0], prunes or self.oob_score) for stage in (stages if prunes else stages[-1:])
-            ]
-        stage, regressor, oob = min(models, key=lambda model: self._loss(model[2], data.weights))
+            stages = list(self._train_stages(template, data, seeds, with_bags))
+            finished = (self._finish(stage, regressor_seed, with_bags) for stage in (stages if prunes else stages[-1:]))
+            best = min(finished, key=self._loss)
 
-        fitted |= {"experts_": stage.experts, "weights_regressor_": regressor, "stage_sizes_": stage.sizes}
-        fitted |= {"grid_": stage.reviewer.grid, "point_": stage.reviewer.point}
-        fitted |= {} if data.classes is None else {"classes_": data.classes}
-        fitted |= {} if data.y is None else {"target_shape_": data.y.shape[1:]}
-        return self._set_fitted(**fitted, **(_oob_figures(oob, stage.reviewer) if oob and self.oob_score else {}))
+        fitted = dict(data.described)
+        if data.classes is not None:
+            fitted["classes_"] = data.classes
+        if data.y is not None:
+            fitted["target_shape_"] = data.y.shape[1:]
+        if self.oob_score and best.oob_review is not None:
+            fitted |= _oob_figures(best.oob_review, best.reviewer)
+        return self._set_fitted(
+            **fitted,
+            experts_=best.experts,
+            weights_regressor_=best.weights_regressor,
+            stage_sizes_=best.sizes,
+            grid_=best.reviewer.grid,
+            point_=best.reviewer.point,
+        )
+
+    def _check_parameters(self, template: Any, has_bags: bool) -> None:
+        require(
+            hasattr(template, "predict_density") or hasattr(template, "predict_proba"),
+            f"the expert must have predict_density or predict_proba, and a {type(template).__name__} has neither",
+        )
+        require(
+            isinstance(self.weights_regressor, ForestRegressor | None),
+            "weights_regressor must be a spore.ForestRegressor",
+        )
+        require(has_bags or not self.oob_score, "oob_score needs one of spore's forests as the expert, with bootstrap")
+        require(self.threshold > 0, f"threshold must be positive, not {self.threshold!r}")
+        check_count(self.n_stages, "n_stages", 1)
 
     def _train_stages(self, template: Any, data: TrainingSet, seeds: list[int], with_bags: bool) -> Iterator[_Stage]:
-        shared: dict[str, Any] = {}
-        shared |= {"n_jobs": self.n_jobs, "verbose": self.verbose} if isinstance(template, Forest) else {}
-        shared |= {"oob_score": True} if with_bags else {}
-        shared |= {} if self.grid is None else {"grid": self.grid}
+        shared = self._shared_parameters(template, with_bags)
         experts: list[Any] = []
         sizes: list[int] = []
         hard = data.weights > 0
         for seed in seeds:
-            experts = [*experts, fit_expert(template, data, hard, random_state=seed, **shared)]
-            sizes = [*sizes, int(hard.sum())]
-            if len(experts) == 1:
-                reviewer = self._reviewer(experts[0], data)
-                shared |= {
-                    name: getattr(experts[0], f"{name}_")
-                    for name in ("grid", "bandwidth")
-                    if hasattr(experts[0], f"{name}_")
-                }
+            expert = fit_expert(template, data, hard, random_state=seed, **shared)
+            if not experts:  # the first fixes the grid and the smoothing for all
+                reviewer = self._reviewer(expert, data)
+                for name in ("grid", "bandwidth"):
+                    if hasattr(expert, f"{name}_"):
+                        shared[name] = getattr(expert, f"{name}_")
+            experts, sizes = [*experts, expert], [*sizes, int(hard.sum())]
             review = reviewer.review(experts, self.out_of_bag)
             yield _Stage(experts, sizes, reviewer, review)
             hard = (data.weights > 0) & ((review.errors > self.threshold) | (review.is_wrong > 0))
             if not can_learn(template, data, hard):
                 return
 
+    def _shared_parameters(self, template: Any, with_bags: bool) -> dict[str, Any]:
+        """What every expert takes from this estimator."""
+        shared: dict[str, Any] = {}
+        if isinstance(template, Forest):
+            shared |= {"n_jobs": self.n_jobs, "verbose": self.verbose}
+        if with_bags:
+            shared["oob_score"] = True
+        if self.grid is not None:
+            shared["grid"] = self.grid
+        return shared
+
     def _reviewer(self, first: Any, data: TrainingSet) -> Reviewer:
         grid = None if data.y is None else getattr(first, "grid_", self.grid)
-        require(
-            data.y is None or isinstance(grid, Grid), "the expert has no grid_: pass its densities' spore.Grid as grid"
-        )
+        if data.y is not None:
+            require(isinstance(grid, Grid), "the expert has no grid_: pass its densities' spore.Grid as grid")
         point = self.point or getattr(first, "point", "median")
         check_choice(point, "point", POINTS)
         return Reviewer(data, grid, self.prior_width or self.threshold / 2, point, self.n_jobs)
 
-    def _finish(
-        self, stage: _Stage, seed: int, with_bags: bool
-    ) -> tuple[_Stage, ForestRegressor | None, Review | None]:
-        """Fit the weights regressor, and review the whole model out of bag: with predicted weights, as in use."""
+    def _finish(self, stage: _Stage, seed: int, with_bags: bool) -> _Stage:
+        """Fit the weights regressor, and review the whole model out of bag."""
         data, regressor, weights = stage.reviewer.data, None, None
         if len(stage.experts) > 1:
             default = ForestRegressor(min_samples_leaf=10, max_features=1 / 3)
             regressor = clone(default if self.weights_regressor is None else self.weights_regressor)
             regressor.set_params(random_state=seed, n_jobs=self.n_jobs, verbose=self.verbose, oob_score=with_bags)
-            regressor.fit(data.X, stage.review.weights, data.weights * stage.review.is_judged, groups=data.groups)
+            regressor.fit(data.named_X, stage.review.weights, data.weights * stage.review.is_judged, groups=data.groups)
             weights = vars(regressor).pop("oob_prediction_", None)
-        return stage, regressor, stage.reviewer.review(stage.experts, True, weights) if with_bags else None
+        oob_review = stage.reviewer.review(stage.experts, True, weights) if with_bags else None
+        return replace(stage, weights_regressor=regressor, oob_review=oob_review)
 
-    def _loss(self, review: Review | None, weights: np.ndarray) -> float:
-        """The mean error, where a wrong label counts as an error at the threshold."""
-        if review is None or not (weights * review.is_judged).any():
+    def _loss(self, stage: _Stage) -> float:
+        """The mean error out of bag, where a wrong label counts as an error at the threshold."""
+        review = stage.oob_review
+        if review is None:
             return np.inf
-        return np.average(
-            np.nan_to_num(review.errors + self.threshold * review.is_wrong), weights=weights * review.is_judged
-        )
+        weights = stage.reviewer.data.weights * review.is_judged
+        losses = np.nan_to_num(review.errors + self.threshold * review.is_wrong)
+        return np.average(losses, weights=weights) if weights.any() else np.inf
 
 
 def _oob_figures(review: Review, reviewer: Reviewer) -> dict[str, Any]:
@@ -190,11 +217,9 @@ def _oob_figures(review: Review, reviewer: Reviewer) -> dict[str, Any]:
     weights = weights_of_voted(review.errors + review.is_wrong, data.weights)
     figures: dict[str, Any] = {}
     if data.codes is not None:
-        figures |= {
-            "oob_decision_function_": review.proba,
-            "oob_score_": accuracy(data.codes, review.proba.argmax(1), weights),
-        }
+        figures["oob_decision_function_"] = review.proba
+        figures["oob_score_"] = accuracy(data.codes, review.proba.argmax(1), weights)
     if data.y is not None:
-        points = review.points.reshape(data.y.shape)
-        figures |= {"oob_prediction_": points, "oob_score_": r_squared(data.y, points, weights, reviewer.grid.periods)}
+        figures["oob_prediction_"] = review.points.reshape(data.y.shape)
+        figures["oob_score_"] = r_squared(data.y, review.points, weights, reviewer.grid.periods)
     return figures

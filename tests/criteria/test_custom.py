@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 
@@ -5,7 +6,9 @@ import numpy as np
 import pytest
 
 import spore
-from spore.criteria import NATIVE_GAIN, Circular, Criterion, Mixed, check_criterion
+from spore.criteria import NATIVE_GAIN, Circular, Criterion, Mixed, Variance, check_criterion
+from spore.criteria.objectives import Gain
+from spore.forest import clone
 
 
 class ByImpurity(Criterion):
@@ -104,6 +107,7 @@ def criterion_with(**members):
         (criterion_with(impurity=lambda self, mean: mean[:, :1]), "impurity returned the wrong shape", True),
         (criterion_with(impurity=lambda self, mean: mean[:, 0] * np.nan), "NaN", True),
         (criterion_with(native_gain=NATIVE_GAIN(lambda *arguments: None)), r"without setting ok\[0\]", True),
+        (criterion_with(native_gain=print), "must be a numba cfunc", True),
         (criterion_with(impurity=lambda self, mean: (mean**2).sum(1)), "sign", False),
         (criterion_with(gain=lambda self, left, right: left.weight * right.weight), "useless split", False),
         (
@@ -135,3 +139,78 @@ def test_a_saved_model_predicts_without_its_criterions_code(data, tmp_path):
     assert printed.strip() == str(forest.predict([[0.5] * 6]).tolist())
     with pytest.raises(ValueError, match="set criterion to your ByGain"):
         spore.load(tmp_path / "custom.spore").fit(X, y)
+
+
+def test_rounding_takes_no_mean_outside_the_range_of_its_statistic():
+    class Poisson(Criterion):  # as in the guide
+        def impurity(self, mean):
+            assert mean.min() >= 0
+            return -mean[:, 0] * np.log(mean[:, 0] + 1e-12)
+
+    class Bernoulli(Criterion):
+        def impurity(self, mean):
+            assert 0 <= mean.min() <= mean.max() <= 1
+            return (mean * (1 - mean))[:, 0]
+
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(3000, 3)), rng.uniform(size=3000)
+    claims = 1000.1 * rng.poisson(np.exp(X[:, 0] - 1))
+    for criterion, y in (Poisson(), claims), (Bernoulli(), claims == 0):
+        assert spore.ForestRegressor(3, criterion=criterion, random_state=0).fit(X, y, weights).score(X, y) > 0.5
+
+
+def test_a_subclass_of_a_built_in_criterion_uses_its_own_impurity(data):
+    class Indifferent(Variance):
+        def impurity(self, mean):
+            return np.zeros(len(mean))
+
+    assert spore.ForestRegressor(3, criterion=Indifferent()).fit(*data).trees_.n_leaves == 3
+
+
+class Guarded(Variance):
+    def __init__(self, least):
+        self.least = least
+
+    def gain(self, left, right):
+        return np.where(np.minimum(left.weight, right.weight) < self.least, -np.inf, super().gain(left, right))
+
+
+def test_a_subclass_can_build_on_the_native_gain_and_keeps_its_attributes(data):
+    X, y, _ = data
+    guarded = spore.ForestRegressor(2, criterion=Guarded(40), bootstrap=False, random_state=0)
+    guarded = clone(pickle.loads(pickle.dumps(guarded)))
+    expected = spore.ForestRegressor(2, min_samples_leaf=40, bootstrap=False, random_state=0)
+    np.testing.assert_array_equal(guarded.fit(X, y).apply(X), expected.fit(X, y).apply(X))
+
+
+def test_a_native_gain_may_belong_to_an_instance_or_be_made_on_demand(data):
+    class OnDemand(Criterion):
+        @property
+        def native_gain(self):
+            return NATIVE_GAIN(lambda *arguments: ctypes_variance(*arguments))
+
+    X, y, _ = data
+    own = Criterion()
+    own.native_gain = ctypes_variance
+    settings = {"min_samples_leaf": 50, "random_state": 0}
+    forests = [spore.ForestRegressor(2, criterion=each, **settings) for each in (own, OnDemand(), "variance")]
+    first, second, expected = (clone(forest).fit(X, y).apply(X) for forest in forests)
+    np.testing.assert_array_equal([first, second], [expected, expected])
+
+
+def test_an_address_does_not_travel_to_another_process():
+    own = Criterion()
+    own.native_gain = Variance.native_gain
+    with pytest.raises(ValueError, match="a class that it can import"):
+        pickle.dumps(Gain(own))
+    assert pickle.loads(pickle.dumps(Gain(Variance()))).resolve() == Variance.native_gain
+
+
+def test_a_criterion_cannot_change_the_users_targets(data):
+    class InPlace(ByImpurity):
+        def statistics(self, targets):
+            return np.subtract(targets.y, 1, out=targets.y)
+
+    with pytest.raises(ValueError, match="read-only"):
+        spore.ForestRegressor(1, criterion=InPlace()).fit(*data)
+    assert data[1].flags.writeable

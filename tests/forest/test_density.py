@@ -99,3 +99,15 @@ def test_too_many_cells_or_densities_are_refused_with_the_remedy(table):
         spore.DensityForest(cell_size=1e-4).fit(X, X[:, :2])
     with pytest.raises(ValueError, match="rows at a time"):
         spore.DensityForest(1).fit(X, X[:, :2]).predict_density(np.broadcast_to(X[0], (10**7, 5)))
+
+
+def test_the_default_grid_holds_sixteen_targets():
+    y = np.random.default_rng(0).normal(size=(60, 16))
+    forest = spore.DensityForest(3, bootstrap=False, min_samples_leaf=1, max_features=None).fit(y, y)
+    np.testing.assert_array_equal(forest.predict(y), y)
+    assert forest.predict_density(y[:1]).sum() == pytest.approx(1, rel=1e-4)
+
+
+def test_a_circular_target_refuses_a_grid_that_does_not_wrap(table):
+    with pytest.raises(ValueError, match="circular=True"):
+        spore.DensityForest(1, criterion="circular", grid=spore.Grid(-180, 180, 72)).fit(*table[:2])

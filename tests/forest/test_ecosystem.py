@@ -91,6 +91,19 @@ def test_a_converted_forest_reaches_the_same_leaves_at_thresholds_and_nan(table,
         np.testing.assert_allclose(getattr(ours, method)(rows), getattr(model, method)(rows), rtol=1e-12, atol=1e-14)
 
 
+def test_a_converted_classifier_of_several_outputs_answers_as_the_original(table, tmp_path):
+    X, y, _ = table
+    labels = np.column_stack([(4 * y).astype(int), X[:, 1] > 0.5])
+    model = ensemble.RandomForestClassifier(7, max_depth=5, random_state=0).fit(X, labels)
+    spore.from_sklearn(model).save(tmp_path / "converted.spore")
+    ours = spore.load(tmp_path / "converted.spore")
+    np.testing.assert_array_equal(ours.apply(X), model.apply(X))
+    np.testing.assert_array_equal(ours.predict(X), model.predict(X))
+    for proba, expected in zip(ours.predict_proba(X), model.predict_proba(X), strict=True):
+        np.testing.assert_allclose(proba, expected, atol=1e-12)
+    assert ours.score(X, labels) == np.mean((model.predict(X) == labels).all(1))
+
+
 def test_boosting_is_not_taken_for_a_forest(table):
     with pytest.raises(TypeError, match="GradientBoostingRegressor"):
         spore.from_sklearn(ensemble.GradientBoostingRegressor(n_estimators=2).fit(*table[:2]))

@@ -201,3 +201,40 @@ def test_bad_shapes_and_an_unfitted_model_get_clear_errors(table):
     with pytest.raises(ValueError, match="without labels"):
         forest.predict_proba(X)
     assert forest.predict(X[:0]).shape == (0,) and forest.predict_density(X[:0]).shape == (0, *forest.grid_.shape)
+
+
+@pytest.mark.parametrize("tiny", [1e-82, 1e-200])
+def test_rows_of_vanishing_weight_are_still_learned(table, tiny):
+    X, y, _ = table
+    weights = np.where(X[:, 0] > np.quantile(X[:, 0], 0.99), 1, tiny)
+    forest = spore.ForestRegressor(5, random_state=0).fit(X, y, weights)
+    assert forest.score(X, y) > 0.85 and np.isfinite(forest.feature_importances_).all()
+
+
+def test_a_class_of_weight_zero_keeps_its_column_and_is_never_predicted(table):
+    X, y, _ = table
+    labels = np.digitize(y, np.quantile(y, [0.3, 0.6]))
+    for absent in range(3):
+        proba = spore.ForestClassifier(3).fit(X, labels, labels != absent).predict_proba(X)
+        assert proba.max(0).tolist() == [float(label != absent) for label in range(3)]
+
+
+@pytest.mark.parametrize("split", ["axis", "oblique"])
+def test_the_most_bins_tell_all_rows_apart_also_with_missing_values(split):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(3000, 2)), rng.normal(size=3000)
+    X[::5, 0] = np.nan
+    forest = spore.ForestRegressor(1, max_bins=65535, split=split, bootstrap=False).fit(X, y)
+    np.testing.assert_array_equal(forest.predict(X), y)
+
+
+def test_what_would_be_misread_is_refused(table):
+    X, y, _ = table
+    with pytest.raises(ValueError, match="dates or durations"):
+        spore.ForestRegressor(1).fit(np.arange(len(y)).astype("datetime64[s]")[:, None], y)
+    with pytest.raises(ValueError, match="oob_score must be one of True, False"):
+        spore.ForestRegressor(1, oob_score=max).fit(X, y)
+    with pytest.raises(ValueError, match="y has 1 targets, but the model 2"):
+        spore.ForestRegressor(1).fit(X, X[:, :2]).score(X, y)
+    with pytest.raises(ValueError, match="more features than the limit"):
+        spore.ForestRegressor(1).fit(np.zeros((1, 2**22 + 1), bool), [0])

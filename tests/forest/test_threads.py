@@ -1,5 +1,6 @@
 import _thread
 import multiprocessing
+import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -63,3 +64,34 @@ def test_prediction_takes_little_memory_beyond_its_result(table):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 30e6  # all densities at once would take 600 MB
+
+
+def test_the_other_threads_give_up_their_trees_when_one_fails():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(20_000, 20)), rng.normal(size=(20_000, 20))
+    both_grow, failed, calls = threading.Barrier(2), threading.Event(), {}
+
+    class FailingOnce(spore.criteria.Criterion):
+        def gain(self, left, right):
+            thread = threading.current_thread()
+            calls[thread] = calls.get(thread, 0) + 1
+            if calls[thread] == 1 and both_grow.wait(60):
+                raise KeyError("mine")
+            failed.wait(60)
+            return 1 / left.weight  # peels off a few rows a node
+
+    with pytest.raises(KeyError):
+        spore.ForestRegressor(2, criterion=FailingOnce(), n_jobs=2).fit(X, y)
+    failed.set()
+    for thread in calls:
+        thread.join(60)
+    assert sum(calls.values()) < 400  # the whole tree has thousands of nodes
+
+
+def test_a_wide_table_takes_no_memory_for_each_feature_of_each_tree():
+    X = np.random.default_rng(0).normal(size=(10, 4000))
+    tracemalloc.start()
+    forest = spore.ForestRegressor(1000, max_features=2, n_jobs=1).fit(X, X[:, 0])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 4000 * 1000 and forest.feature_importances_.sum() == pytest.approx(1)

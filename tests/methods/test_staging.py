@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
@@ -85,3 +86,17 @@ def test_another_librarys_classifier_gains_from_stages(data, tmp_path):
     assert staged.score(X[1800:], labels[1800:]) > staged.experts_[0].score(X[1800:], labels[1800:]) + 0.08
     with pytest.raises(TypeError, match="pickle"):
         staged.save(tmp_path / "foreign.spore")
+
+
+def test_an_expert_with_no_distribution_is_refused_by_name(data):
+    with pytest.raises(ValueError, match="a ForestRegressor has neither"):
+        spore.StagedForest(spore.ForestRegressor()).fit(*data[:2])
+
+
+def test_stages_name_a_data_frames_infinite_column(data):
+    frame, y = pd.DataFrame(data[0][:300], columns=list("abcdef")), data[1][:300]
+    staged = spore.StagedForest(spore.DensityForest(3), 2, out_of_bag=False).fit(frame, y)
+    frame = frame.assign(c=np.inf)
+    for call in (lambda: staged.predict(frame), lambda: staged.fit(frame, y)):
+        with pytest.raises(ValueError, match="column 'c'"):
+            call()
