@@ -1,7 +1,8 @@
 # cython: cdivision=True
 """A split criterion in Cython: the Hellinger distance, which does not mind that one of two classes is rare.
 
-Build it beside an installed spore with `cythonize -i hellinger.pyx`.
+Build it beside an installed spore with `cythonize -i hellinger.pyx`. Cython cannot see into an editable install, so
+for one of those, set PYTHONPATH to the clone.
 """
 
 from libc.math cimport fmax, sqrt

@@ -20,7 +20,8 @@
 #endif
 
 #define VECTOR(name, element, size) typedef element name __attribute__((vector_size(size), aligned(1), may_alias))
-VECTOR(chars, int8_t, LANES);
+VECTOR(chars, uint8_t, LANES); /* unsigned, so that sums may wrap; only greater() reads them as signed */
+VECTOR(signed_chars, int8_t, LANES);
 VECTOR(ints, int32_t, LANES);
 VECTOR(floats, float, LANES);
 VECTOR(longs, uint64_t, LANES);
@@ -33,7 +34,7 @@ VECTOR(double4, double, 32);
 #define prefetch(address) __builtin_prefetch(address)
 #define prefetch_far(address) __builtin_prefetch(address, 0, 2)
 
-OP chars all_chars(int8_t value) { return (chars){0} + value; }
+OP chars all_chars(int8_t value) { return (chars){0} + (uint8_t)value; }
 OP ints all_ints(int32_t value) { return (ints){0} + value; }
 OP floats all_floats(float value) { return value - (floats){0}; }
 OP doubles all_doubles(double value) { return value - (doubles){0}; }
@@ -96,7 +97,7 @@ OP int list_flags(const uint8_t *flags, int first, uint16_t *out) {
 #else
 
 typedef chars mask;
-OP mask greater(chars a, chars b) { return (mask)(a > b); }
+OP mask greater(chars a, chars b) { return (mask)((signed_chars)a > (signed_chars)b); }
 OP mask equal(chars a, chars b) { return (mask)(a == b); }
 OP ints count_greater(ints count, floats a, floats b) { return count - (ints)(a > b); }
 OP int keep_unsigned(ints keys, ints values, int32_t *out) {
@@ -126,7 +127,7 @@ OP doubles larger(doubles a, doubles b) { return _mm256_max_pd(a, b); }
 OP uint32_t equal_doubles(doubles a, doubles b) { return _mm256_movemask_pd((__m256d)(a == b)); }
 OP uint32_t flag_bits(const uint8_t *flags) { return _mm256_movemask_epi8(_mm256_loadu_si256((const __m256i *)flags)); }
 #else
-OP mask has_bit(chars a, int bit) { return (mask)((a & (int8_t)(1 << bit)) != 0); }
+OP mask has_bit(chars a, int bit) { return (mask)((a & (uint8_t)(1 << bit)) != 0); }
 OP chars choose(mask m, chars yes, chars no) { return (m & yes) | (~m & no); }
 OP chars look_up(const int8_t *table, chars index) { EACH(i, LANES) index[i] = table[index[i]]; return index; }
 OP floats look_up_floats(const float *table, ints i, int size) { return (floats){table[i[0]], table[i[1]], table[i[2]], table[i[3]]}; }
