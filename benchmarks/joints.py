@@ -21,7 +21,7 @@ from spore.hand.finding import hands_in_mask
 from spore.hand.gloves import read_glove
 from spore.hand.joints import JointEstimator
 from spore.hand.labels import read_labels
-from spore.hand.paper_joints import PaperJointEstimator, hu_moments, sphere_scenes
+from spore.hand.paper_joints import PaperJointEstimator, from_opposite_side, hu_moments, sphere_scenes, unsigned
 from spore.hand.poses import POSES, sample_joints
 from spore.hand.rendering import iterate_masks, render_masks
 from spore.hand.shading import render_photos
@@ -67,17 +67,27 @@ def by_reliability(errors, reliability):
     return f"{sure.mean():.1f} / {unsure.mean():.1f}"
 
 
+def nearest_neighbours(known, angles, seen):
+    """Like the maps, it may take a mirror image, from the opposite side."""
+    table = unsigned(known)
+    rows = [(((table - moments) / table.std(axis=0)) ** 2).sum(axis=1).argmin() for moments in unsigned(seen)]
+    return from_opposite_side(angles[rows], known[rows, 6] * seen[:, 6] < 0)
+
+
+def squared_error(truth, guess):
+    """The paper's measure: the mean squared error of the 24 angles, here in radians and the short way round."""
+    return f"{np.mean(np.radians((guess - truth + 180) % 360 - 180) ** 2):.3f}" if guess.shape == truth.shape else ""
+
+
 def papers_experiment(name, training, test, folder):
     (scenes, angles), (unseen, truth) = sphere_scenes(training), sphere_scenes(test, TEST_SEED)
     masks, test_masks = render_masks(scenes), render_masks(unseen)
     maps = PaperJointEstimator().fit(masks, angles)
     network = PaperJointEstimator(1, hidden_units=SAME_SIZE).fit(masks, angles)
-    known, seen = (np.array([hu_moments(mask) for mask in batch]) for batch in (masks, test_masks))
-    nearest = [(((known - moments) / known.std(axis=0)) ** 2).sum(axis=1).argmin() for moments in seen]
     chosen, shipped = maps.select(test_masks), read_all(unseen)
     estimates = {
         "mean pose": np.tile(angles.mean(axis=0), (len(test), 1)),
-        "nearest neighbour": angles[nearest],
+        "nearest neighbour": nearest_neighbours(hu_moments(masks), angles, hu_moments(test_masks)),
         "one network": network.predict(test_masks, feedback=False),
         "maps, picked by prior": maps.predict(test_masks, feedback=False),
         "maps, picked by feedback": chosen.prediction,
@@ -90,16 +100,15 @@ def papers_experiment(name, training, test, folder):
         "shipped model": [joints.reliability if joints else 0 for joints in shipped],
     }
 
-    rows = [
-        ("method", "landmarks, mean (mm)", "median", "facing views", "angles (degrees)", "more / less reliable half")
-    ]
+    columns = "landmarks, mean (mm)", "median", "facing views", "joints (degrees)", "24 angles, MSE"
+    rows = [("method", *columns, "more / less reliable half")]
     facing = unseen.rotation[:, 2, 2] > 0.5  # within 60 degrees of the palm or the back
     angle_errors = {method: np.abs(guess[:, :22] - truth[:, :22]).mean(axis=1) for method, guess in estimates.items()}
     for method, points in landmarks.items():
         errors = landmark_errors(unseen.landmarks_3d(), points)
         halves = by_reliability(errors, reliabilities[method]) if method in reliabilities else ""
         figures = errors.mean(), np.median(errors), errors[facing].mean(), angle_errors[method].mean()
-        rows.append((method, *(f"{value:.1f}" for value in figures), halves))
+        rows.append((method, *(f"{value:.1f}" for value in figures), squared_error(truth, estimates[method]), halves))
     print(f"\n## 86 viewpoints: {name}\n\n{markdown_table(rows)}")
     if folder:
         plots.save(errors_by_view(truth[:, 22:], angle_errors), folder / f"joints_{name.replace(' ', '_')}.png")

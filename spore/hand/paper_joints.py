@@ -13,8 +13,9 @@ from spore.hand.rendering import iterate_masks
 from spore.hand.scenes import Scenes
 from spore.methods.specialized_maps import Selection, SpecializedMaps
 
-_HU_DEGREES = np.array([1, 2, 2, 2, 4, 3, 4])  # of each moment, as a polynomial in the normalized central moments
 _FEEDBACK_SIZE = (96, 96)
+# A view changes the moments far more than a joint does. So the maps start by sharing out the views.
+_WEIGHTS = np.array([1] * 22 + [8] * 2)
 
 
 def viewpoints() -> np.ndarray:
@@ -30,9 +31,8 @@ def sphere_scenes(joints: np.ndarray, seed: int = 0) -> tuple[Scenes, np.ndarray
 
     Returns the scenes, and their (n, 24) angles in degrees: the joints', then the longitude and the latitude.
     """
-    rng = np.random.default_rng(
-        [seed, 3]
-    )  # a stream of its own, or poses drawn with this seed would give the view away
+    # A stream of its own, or poses drawn with this seed would give the view away.
+    rng = np.random.default_rng([seed, 3])
     angles = np.column_stack([joints, rng.choice(viewpoints(), len(joints))])
     return scenes_from_angles(angles).replace(people=sample_people(len(joints), rng)), angles
 
@@ -43,14 +43,36 @@ def scenes_from_angles(angles: np.ndarray) -> Scenes:
     return Scenes.of(roll=np.zeros(len(angles)), joints=joints).viewed_from(angles[:, 22:])
 
 
-def hu_moments(mask: np.ndarray) -> np.ndarray:
-    """A mask's seven Hu moments. Each is given as the root of its degree, or a few rows would set its whole scale."""
-    moments = cv2.HuMoments(cv2.moments(np.asarray(mask, bool).view(np.uint8)))[:, 0]
-    return np.sign(moments) * np.abs(moments) ** (1 / _HU_DEGREES)
+def hu_moments(masks: Iterable[np.ndarray]) -> np.ndarray:
+    """The masks' Hu moments, (n, 7), rescaled one to one: raw, a few rows would set their whole scale."""
+    raw = np.array([cv2.HuMoments(cv2.moments(np.asarray(mask, bool).view(np.uint8)))[:, 0] for mask in masks])
+    # The first is the spread, a disc's being the least at 0.159. The next three are squared lengths of complex moments.
+    spread, (long, triangular, lopsided) = raw[:, 0].clip(0.156), np.sqrt(raw[:, 1:4].T) + 1e-12
+    second, third, fourth = long / spread, np.sqrt(triangular / spread**1.5), np.sqrt(lopsided / spread**1.5)
+    # The last three hold the angles between those. An angle counts for less where the lengths are short.
+    cosine, sine = raw[:, [4, 6]].T / (triangular * lopsided**3) * np.sqrt(third * fourth)
+    lean = raw[:, 5] / (long * lopsided**2) * np.sqrt(second) * fourth
+    return np.column_stack([np.log(spread - 0.155), second, third, fourth, cosine, lean, sine])
+
+
+def unsigned(moments: np.ndarray) -> np.ndarray:
+    """The (n, 7) moments without the last one's sign, which is all that tells a silhouette from its mirror image."""
+    return np.column_stack([moments[:, :6], np.abs(moments[:, 6])])
+
+
+def from_opposite_side(angles: np.ndarray, where: np.ndarray) -> np.ndarray:
+    """(..., 24) angles with the view moved to its antipode `where` true. That all but mirrors the silhouette."""
+    moved = angles.copy()
+    moved[where, 22] = angles[where, 22] % 360 - 180
+    moved[where, 23] *= -1
+    return moved
 
 
 class PaperJointEstimator(Estimator):
     """Rosales and others' estimator of a right hand's 22 joint angles and 2 view angles.
+
+    The maps learn only the views on the palm's side. Opposite views differ in the sign of the last moment, which
+    settles the side afterwards. So no map is spent on a mirror image, and longitude does not wrap round.
 
     Parameters
     ----------
@@ -71,29 +93,37 @@ class PaperJointEstimator(Estimator):
 
     def fit(self, masks: Iterable[np.ndarray], angles: np.ndarray) -> Self:
         """Learn from masks and their (n, 24) angles in degrees, as `sphere_scenes` gives them."""
+        angles = from_opposite_side(angles, np.abs(angles[:, 22]) > 90)
         self.mean_ = angles.mean(axis=0)
-        self.components_ = np.linalg.svd(angles - self.mean_, full_matrices=False)[2][: self.n_components]
+        centred = (angles - self.mean_) * _WEIGHTS
+        self.components_ = np.linalg.svd(centred, full_matrices=False)[2][: self.n_components]
+        scores = centred @ self.components_.T
         self.maps_ = SpecializedMaps(self.n_maps, hidden_units=self.hidden_units, random_state=self.random_state)
-        self.maps_.fit(_features(masks), (angles - self.mean_) @ self.components_.T)
+        self.maps_.fit(unsigned(hu_moments(masks)), scores, cluster_by=scores)
         return self
 
     def predict(self, masks: Iterable[np.ndarray], feedback: bool = True) -> np.ndarray:
         """Return (n, 24) angles: those of the hypothesis that renders most alike, or else of the largest map."""
+        if feedback:
+            return self.select(masks).prediction
         self._check_fitted()
-        return self._angles(self.maps_.predict(_features(masks), self._render if feedback else None))
+        seen = hu_moments(masks)
+        angles = self._angles(self.maps_.predict(unsigned(seen)))
+        return from_opposite_side(angles, _rendered_moments(angles)[:, 6] * seen[:, 6] < 0)
 
     def select(self, masks: Iterable[np.ndarray]) -> Selection:
         """Return all hypotheses as angles, with the one that feedback picks and its reliability."""
         self._check_fitted()
-        chosen = self.maps_.select(_features(masks), self._render)
-        return replace(chosen, prediction=self._angles(chosen.prediction), hypotheses=self._angles(chosen.hypotheses))
-
-    def _render(self, scores: np.ndarray) -> np.ndarray:
-        return _features(iterate_masks(scenes_from_angles(self._angles(scores)), _FEEDBACK_SIZE))
+        seen = hu_moments(masks)
+        hypotheses = self._angles(self.maps_.predict_hypotheses(unsigned(seen)))
+        rendered = _rendered_moments(hypotheses.reshape(-1, 24))
+        chosen = self.maps_.select(unsigned(seen), lambda _: unsigned(rendered))
+        hypotheses = from_opposite_side(hypotheses, rendered[:, 6].reshape(len(seen), -1) * seen[:, 6:] < 0)
+        return replace(chosen, prediction=hypotheses[np.arange(len(seen)), chosen.index], hypotheses=hypotheses)
 
     def _angles(self, scores: np.ndarray) -> np.ndarray:
-        return self.mean_ + scores @ self.components_
+        return self.mean_ + scores @ self.components_ / _WEIGHTS
 
 
-def _features(masks: Iterable[np.ndarray]) -> np.ndarray:
-    return np.array([hu_moments(mask) for mask in masks])
+def _rendered_moments(angles: np.ndarray) -> np.ndarray:
+    return hu_moments(iterate_masks(scenes_from_angles(angles), _FEEDBACK_SIZE))

@@ -2,8 +2,8 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,7 @@ from spore.methods.networks import Adam, Networks
 from spore.methods.splitting import holdout
 
 Feedback = Callable[[np.ndarray], ArrayLike]
+_Rows = tuple[np.ndarray, np.ndarray]  # standardized inputs and targets
 
 FIRST_TEMPERATURE, LAST_TEMPERATURE = 1.5, 0.5
 WARM_UP_SHARE, ANNEALING_SHARE = 0.1, 0.5  # of max_iter
@@ -84,12 +85,23 @@ class SpecializedMaps(Estimator):
     random_state: int | None = None
     verbose: int = 0
 
-    if TYPE_CHECKING:
-        target_shape_: Any = ...
-        n_features_in_: Any = ...
+    target_shape_: tuple[int, ...] = field(init=False)
+    n_features_in_: int = field(init=False)
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Learn from X (n, features) and y (n,) or (n, d). With `groups`, whole groups are held out."""
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, cluster_by: ArrayLike | None = None
+    ) -> Self:
+        """Learn the maps.
+
+        Parameters
+        ----------
+        X : (n, features) array
+        y : (n,) or (n, d) array
+        groups : (n,) array, optional
+            Whole groups are held out.
+        cluster_by : (n,) or (n, k) array, optional
+            What sets the branches apart, if known. Each map starts on one k-means cluster of it, or else of `y`.
+        """
         for name in ("n_maps", "hidden_units", "max_iter", "n_steps", "batch_size"):
             check_count(getattr(self, name), name, 1)
         X, described = check_training_features(X)
@@ -104,14 +116,17 @@ class SpecializedMaps(Estimator):
         targets = ((y - self.y_mean_) / self.y_scale_).astype(np.float32)
         self.x_precision_ = np.linalg.pinv(np.atleast_2d(np.cov(inputs.T)), 1e-10, hermitian=True)
 
-        self._maximize_likelihood(inputs[~held], targets[~held], inputs[held], targets[held], random)
+        # Each map first learns one cluster. From a random start, maps straddle branches or starve.
+        places = targets if cluster_by is None else check_targets(cluster_by, len(X)).reshape(len(X), -1)
+        members = _clusters(places[~held], self.n_maps, random)
+        self._maximize_likelihood((inputs[~held], targets[~held]), (inputs[held], targets[held]), members, random)
         return self
 
     def _maximize_likelihood(
-        self, X: np.ndarray, y: np.ndarray, held_X: np.ndarray, held_y: np.ndarray, random: np.random.Generator
+        self, training: _Rows, held: _Rows, responsibilities: np.ndarray, random: np.random.Generator
     ) -> None:
-        # Each map first learns one cluster of the targets. From a random start, maps straddle branches or starve.
-        centres, responsibilities = _clusters(y, self.n_maps, random)
+        (X, y), (held_X, held_y) = training, held
+        centres = responsibilities @ y / responsibilities.sum(1, keepdims=True).clip(1)
         networks = Networks.initial(X.shape[1], self.hidden_units, centres, random)
         optimizer = Adam(networks.parameters)  # blind to a gradient's scale, so a map with few rows still learns
         priors = np.full(self.n_maps, 1 / self.n_maps)
@@ -188,14 +203,14 @@ def _scale(table: np.ndarray) -> np.ndarray:
     return np.where(np.ptp(table, axis=0) > 0, table.std(0), 1)
 
 
-def _clusters(y: np.ndarray, k: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Return k-means centres, (k, d), and each row's membership, (k, rows)."""
+def _clusters(y: np.ndarray, k: int, random: np.random.Generator) -> np.ndarray:
+    """Return each row's membership of k-means clusters, (k, rows)."""
     centres = y[random.integers(len(y), size=k)]
     for _ in range(10):
         nearest = (centres @ y.T - (centres**2).sum(1, keepdims=True) / 2).argmax(0)
         members = (nearest == np.arange(k)[:, None]).astype(np.float32)
         centres = (members @ y + centres) / (members.sum(1, keepdims=True) + 1)
-    return centres, members
+    return members
 
 
 def _softmax(logs: np.ndarray) -> np.ndarray:

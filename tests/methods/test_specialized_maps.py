@@ -43,6 +43,13 @@ def test_feedback_beats_the_prior_and_one_network(maps):
     assert picked < min(by_prior / 2, averaged / 5)
 
 
+def test_maps_start_on_the_clusters_that_they_are_given():
+    X, angles = arm(600, 0)
+    for column in range(2):
+        two = SpecializedMaps(2, max_iter=1, random_state=0).fit(X, angles, cluster_by=angles[:, column] > 0)
+        assert np.ptp(two.predict_hypotheses(X).mean(0), axis=0).argmax() == column
+
+
 def test_distances_are_mahalanobis_under_the_training_features(maps):
     X, _ = arm(5, 1)
     selection = maps.select(X, fingertip)
