@@ -12,7 +12,7 @@ import numpy as np
 
 from spore.hand import _features, _matching
 from spore.hand.anatomy import JOINT_LIMITS, PALM_CENTRE, TRAITS, skeleton
-from spore.hand.flesh import ARM_SPHERES, CONES, flesh
+from spore.hand.flesh import ARM_SPHERES, CONES, SPHERE_NAMES, flesh
 from spore.hand.scenes import Scenes
 from spore.hand.turning import upright_axes
 
@@ -105,17 +105,18 @@ class Target:
         _features.resample(view.from_pixels(outline), self.polygon)
         real = self.polygon[:, 1] > view.from_pixels(wrist)[1] + 2
         self.real, self.points = real.view(np.uint8), self.polygon[real]
+        self.n_gaps = len(self.points) + len(SPHERE_NAMES) - ARM_SPHERES
 
     def gaps(self, discs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Gaps from the outline to the hand, then from the hand to the outline; and their slopes by the discs."""
-        gaps = np.empty(len(self.points) + len(discs) - ARM_SPHERES)
+        gaps = np.empty(self.n_gaps)
         slopes = np.zeros((len(gaps), *discs.shape))
         self._measure(discs, gaps, slopes)
         return gaps, slopes.reshape(len(gaps), -1)
 
     def mismatches(self, hands: np.ndarray) -> np.ndarray:
         """The mean robust cost of each hand's gaps, from (n, spheres, 3) discs: 0 for a perfect match."""
-        gaps = np.empty((len(hands), len(self.points) + hands.shape[1] - ARM_SPHERES))
+        gaps = np.empty((len(hands), self.n_gaps))
         for discs, row in zip(hands, gaps, strict=True):
             self._measure(discs, row, None)
         return np.log1p((gaps / _NOISE) ** 2).mean(axis=1)
@@ -129,12 +130,14 @@ class Target:
         The outline leaves much open, so the state is held near `guess`, whose errors have covariance `root @ root.T`.
         """
         probes = np.vstack([np.zeros(STATE_SIZE), _STEP * root.T])
+        # An outline far from the hand may be clutter. But a finger far outside the outline is in the wrong place.
+        forgiven = np.arange(self.n_gaps) < len(self.points)
         moved, state = np.zeros(root.shape[1]), guess
         for _ in range(steps):
             discs = discs_of(state + probes)
             gaps, slopes = self.gaps(discs[0])
             jacobian = slopes @ (discs[1:] - discs[0]).reshape(len(moved), -1).T / _STEP
-            weighted = jacobian.T * (_TRUST / (_NOISE**2 + gaps**2))
+            weighted = jacobian.T * (_TRUST / (_NOISE**2 + forgiven * gaps**2))
             moved -= np.linalg.solve(weighted @ jacobian + np.eye(len(moved)), weighted @ gaps + moved)
             state = guess + root @ moved
             state[JOINTS] = state[JOINTS].clip(*JOINT_LIMITS.T)

@@ -12,7 +12,14 @@ from spore.hand.geometry import sight_rotation
 from spore.hand.joint_examples import joint_scenes
 from spore.hand.joints import JointEstimator
 from spore.hand.labels import read_labels
-from spore.hand.paper_joints import PaperJointEstimator, hu_moments, sphere_scenes, viewpoints
+from spore.hand.paper_joints import (
+    PaperJointEstimator,
+    from_opposite_side,
+    hu_moments,
+    scenes_from_angles,
+    sphere_scenes,
+    viewpoints,
+)
 from spore.hand.poses import sample_joints
 from spore.hand.rendering import render_masks
 from spore.hand.scenes import Scenes
@@ -53,6 +60,13 @@ def test_the_slopes_of_the_gaps_are_their_finite_differences():
     assert np.linalg.norm(change - slopes @ nudge.ravel()) < 0.1 * np.linalg.norm(change)
 
 
+def test_the_mismatch_of_many_hands_is_that_of_their_gaps():
+    target, state, _ = target_and_state(Scenes.of("v"))
+    hands = discs_of(state + np.random.default_rng(0).normal(0, 0.05, (3, STATE_SIZE)))
+    expected = [np.log1p((target.gaps(discs)[0] / 2) ** 2).mean() for discs in hands]
+    np.testing.assert_allclose(target.mismatches(hands), expected)
+
+
 def test_fitting_brings_a_stray_finger_back():
     target, truth, _ = target_and_state(Scenes.of("open"))
     spread, guess, deviations = JOINT_NAMES.index("ring_little_spread"), truth.copy(), np.full(STATE_SIZE, 1e-3)
@@ -62,6 +76,16 @@ def test_fitting_brings_a_stray_finger_back():
     fitted = target.fit(guess, np.diag(deviations), steps=5)
     assert abs(fitted[spread] - truth[spread]) < 2
     assert np.abs(fitted - truth)[SHIFT].max() < 0.5
+
+
+def test_fitting_pulls_in_a_finger_that_the_outline_lacks():
+    target, truth, _ = target_and_state(Scenes.of("fist"))
+    guess, deviations = truth.copy(), np.full(STATE_SIZE, 1e-3)
+    guess[[JOINT_NAMES.index(f"index_{joint}") for joint in ("mcp", "pip", "dip")]] = 25, 35, 20
+    deviations[JOINTS] = 8
+    states = np.array([guess, target.fit(guess, np.diag(deviations), steps=3)])
+    before, after = (target.gaps(discs)[0][len(target.points) :].max() for discs in discs_of(states))
+    assert after < before / 3
 
 
 def test_the_shipped_model_is_accurate_and_knows_when():
@@ -138,9 +162,21 @@ def test_the_86_viewpoints_cover_the_sphere():
     assert 18 < neighbours.min() <= neighbours.max() < 26
 
 
-def test_hu_moments_of_a_disc():
-    disc = np.hypot(*np.mgrid[-60:61, -60:61]) < 50
-    np.testing.assert_allclose(hu_moments(disc), [1 / (2 * np.pi), 0, 0, 0, 0, 0, 0], atol=1e-4)
+def test_hu_moments_of_an_ellipse_and_of_nothing():
+    y, x = np.mgrid[-120:121, -120:121]
+    ellipse, nothing = hu_moments([np.hypot(x, 2 * y) < 100, np.zeros((9, 9))])
+    np.testing.assert_allclose(ellipse, [np.log(5 / (8 * np.pi) - 0.155), 3 / 5, 0, 0, 0, 0, 0], atol=5e-3)
+    assert np.isfinite(nothing).all()
+
+
+def test_opposite_views_differ_in_the_last_moments_sign():
+    angles = np.append(Scenes.of("l").joints[0], (-25, 20))[None]
+    opposite = from_opposite_side(angles, np.array([True]))
+    assert opposite[0, 22:].tolist() == [155, -20]
+    far = scenes_from_angles(np.vstack([angles, opposite])).replace(position=(0, 0, -50_000), fov=0.35)
+    front, back = hu_moments(render_masks(far, (400, 400)))
+    assert abs(front[6]) > 0.1
+    np.testing.assert_allclose(back, front * [1, 1, 1, 1, 1, 1, -1], atol=0.03)
 
 
 def test_the_papers_feedback_beats_the_prior_and_the_mean_pose():
