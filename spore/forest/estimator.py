@@ -23,6 +23,13 @@ def sklearn_exception(name: str, otherwise: type) -> Any:
     return getattr(sys.modules.get("sklearn.exceptions"), name, otherwise)
 
 
+@functools.cache
+def _not_fitted_error(theirs: type) -> type[NotFittedError]:
+    """An error that both our `except` clauses and scikit-learn's match. It pickles as ours."""
+    members = {"__module__": __name__, "__reduce__": lambda error: (NotFittedError, error.args)}
+    return type("NotFittedError", (NotFittedError, theirs), members)
+
+
 class needs_labels:
     """Marks a method that exists only after a fit with labels, since scikit-learn's tools go by `hasattr`."""
 
@@ -113,7 +120,7 @@ class Estimator(Stored):
             raise NotFittedError(f"This {type(self).__name__} was fitted without labels")
 
     def _refuse_unfitted(self) -> NoReturn:
-        error = sklearn_exception("NotFittedError", NotFittedError)
+        error = _not_fitted_error(sklearn_exception("NotFittedError", ValueError))
         raise error(f"This {type(self).__name__} is not fitted yet: call fit, or load a model with spore.load")
 
     def _set_fitted(self, **attributes: Any) -> Self:

@@ -42,6 +42,8 @@ def load(path: str | os.PathLike[str], find_kind: Callable[[str], type[Stored] |
     with Path(path).open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
+                size = os.fstat(file.fileno()).st_size
+                require(all(member.compress_size <= size for member in archive.infolist()), "it is cut short")
                 require(archive.getinfo("model.json").file_size <= MAX_JSON_BYTES, "its description is too large")
                 document = json.loads(archive.read("model.json"))
                 require(document["format"] == "spore", "it is another program's file")

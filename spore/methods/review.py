@@ -104,5 +104,5 @@ class Reviewer:
 def _mix(posteriors: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Marginalize over the experts that did not abstain. NaN if all did."""
     mixed = marginalize(posteriors, weights)
-    with np.errstate(invalid="ignore"):
+    with np.errstate(invalid="ignore", divide="ignore"):
         return mixed / mixed.sum(tuple(range(1, mixed.ndim)), keepdims=True)

@@ -23,9 +23,8 @@ def test_quantiles_are_those_of_the_training_targets_weighted_by_shared_leaves(t
     for row, found in zip(leaves[:20], forest.predict_quantiles(X[:20], levels), strict=True):
         shared = (leaves == row) * weights[:, None]
         mass = (shared / shared.sum(0)).mean(1)
-        np.testing.assert_array_equal(
-            found, np.quantile(y[mass > 0], levels, weights=mass[mass > 0], method="inverted_cdf")
-        )
+        order = np.flatnonzero(mass)[np.argsort(y[mass > 0])]
+        np.testing.assert_array_equal(found, y[order[np.searchsorted(mass[order].cumsum(), levels - 1e-12)]])
 
 
 def test_intervals_and_credible_regions_hold_the_truth_as_often_as_they_say(spreading):

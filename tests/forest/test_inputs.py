@@ -17,7 +17,7 @@ def error(kind, X, y, weights=None, **settings):
 
 
 @pytest.mark.parametrize(
-    "values", [[-LIMIT, 0, np.nextafter(LIMIT, 0), LIMIT], [1, np.nextafter(np.float32(1), 2)], [0, 1e-45, 3e-45]]
+    "values", [[-LIMIT, 0, np.nextafter(LIMIT, np.float32(0)), LIMIT], [1, 1 + 2**-23], [0, 1e-45, 3e-45]]
 )
 def test_extreme_and_adjacent_values_are_separated_by_finite_thresholds(values):
     X, y = np.tile(np.float32(values), 40)[:, None], np.tile(np.arange(len(values)), 40)
@@ -189,7 +189,7 @@ def test_a_bad_parameter_is_named(table, settings, message):
 
 def test_bad_shapes_and_an_unfitted_model_get_clear_errors(table):
     X, y, _ = table
-    with pytest.raises(ValueError, match="not fitted"):
+    with pytest.raises(spore.NotFittedError, match="not fitted"):
         spore.DensityForest().predict(X)
     with pytest.raises(ValueError, match="X has 1200 rows"):
         spore.DensityForest().fit(X, y[:5])
