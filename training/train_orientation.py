@@ -1,11 +1,11 @@
-"""Rebuild spore/data/orientation.spore from renders alone, in about eight minutes of one core."""
+"""Rebuild spore/data/orientation.spore from renders alone, in about ten minutes of one core."""
 
 import argparse
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from orientation_examples import found_silhouettes, usual_scenes, warped
+from orientation_examples import found_silhouettes, knuckle_angles, usual_scenes, warped
 from tqdm import tqdm
 
 from spore.hand import HandEstimator
@@ -30,7 +30,8 @@ def projection_examples(n: int, seed: int, cut: Callable) -> tuple[np.ndarray, .
             axes.append(upright_axes(up, mirror))
             rows.append(row)
     thumb_right = scenes.thumb_right[rows] != np.resize(SIDES, len(rows))
-    return X[: len(rows)], angles_in(np.array(axes), scenes.angles[rows]), thumb_right, scenes.poses[rows]
+    angles = angles_in(np.array(axes), knuckle_angles(scenes, rng)[rows])
+    return X[: len(rows)], angles, thumb_right, scenes.poses[rows]
 
 
 def forest_examples(n: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -43,7 +44,7 @@ def forest_examples(n: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
             pairs.append(np.array([shape_features(outline, up, mirror) for mirror in SIDES], np.float16))
             axes.append(upright_axes(up))
             rows.append(row)
-    return np.array(pairs), angles_in(np.array(axes), scenes.angles[rows])
+    return np.array(pairs), angles_in(np.array(axes), knuckle_angles(scenes, rng)[rows])
 
 
 def train_projection(renders: int) -> SymmetricRecipe:
@@ -52,8 +53,8 @@ def train_projection(renders: int) -> SymmetricRecipe:
         projection_examples(renders * 3 // 4, 1, flawed_silhouettes),
         projection_examples(renders // 4, 2, found_silhouettes),
     )
-    projection = Projection((384, 256, 128), components=224, steps=renders // 6, batch_size=256)
-    projection.set_params(weight_decay=0.1, noise=0.35, random_state=0, verbose=1)
+    projection = Projection((384, 256, 128), components=224, steps=renders // 4, batch_size=256)
+    projection.set_params(weight_decay=0.1, noise=0.5, random_state=0, verbose=1)
     return SymmetricRecipe().fit_projection(projection, *map(np.concatenate, zip(*parts, strict=True)))
 
 
