@@ -84,7 +84,7 @@ def main():
     print("\n\n".join(text))
     if arguments.output:
         arguments.output.write_text("\n\n".join(text) + "\n", encoding="utf-8")
-        if "batches" in results:
+        if "batches" in results and "training" in results:
             chart(results, arguments.output.with_suffix(".png"))
 
 

@@ -46,9 +46,10 @@ def grow_on_workers(plan: Plan, seeds: list[int], arguments: tuple[Any, ...], n_
     """A tree for each seed, in order. `arguments` are the last ones of `_grow_trees`."""
     from joblib import Parallel, delayed, effective_n_jobs
 
-    size = math.ceil(_TASK_WORK / (plan.n_rows * (plan.settings["max_features"] + 8)))
-    size = max(1, min(size, len(seeds) // (4 * effective_n_jobs(n_jobs))))
-    tasks = [seeds[start : start + size] for start in range(0, len(seeds), size)]
+    # Tasks of nearly equal size, and as many for each worker, so that all finish together.
+    n_workers, work = effective_n_jobs(n_jobs), len(seeds) * plan.n_rows * (plan.settings["max_features"] + 8)
+    n_tasks = min(len(seeds), n_workers * max(5, math.ceil(work / _TASK_WORK / n_workers)))
+    tasks = [seeds[len(seeds) * task // n_tasks : len(seeds) * (task + 1) // n_tasks] for task in range(n_tasks)]
     for attempts_left in (2, 1, 0):
         try:
             parallel = Parallel(n_jobs, prefer="threads", return_as="generator")

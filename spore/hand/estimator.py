@@ -322,4 +322,6 @@ def _joint_fields(silhouette: Silhouette, sight: np.ndarray | None, photo: np.nd
         "landmarks": found.landmarks,
         "landmarks_3d": found.landmarks_3d,
         "joint_reliability": found.reliability,
+        "handedness": found.hand,
+        "back": bool(found.back),
     }

@@ -11,7 +11,6 @@ import numpy as np
 from spore.forest import DensityForest, Estimator, ForestClassifier, Grid
 from spore.hand.features import CONTOUR_DISTANCES, SHAPE_FEATURES, UP, contour_distances, shape_features
 from spore.hand.silhouette import Silhouette
-from spore.hand.skin_colours import histogram_skin
 from spore.hand.taught import largest_region, taught_hands
 from spore.hand.turning import angles_in, upright_axes
 from spore.methods.projection import Projection
@@ -90,21 +89,18 @@ class Recipe(Estimator):
 
     def _check_loaded(self) -> None:
         """Reading any shape shows whether the parts fit each other."""
-        proba = self.read(np.array([[0.0, 0], [2, 0], [2, 3], [0, 3]]), UP).proba
+        reading = self.read(np.array([[0.0, 0], [2, 0], [2, 3], [0, 3]]), UP)
+        proba = reading.proba
+        require(np.ndim(reading.familiar) == 0, "bad novelty limit")
         require(self.grid_ is None or (self.grid_ == self.forest_.grid_ and len(self.grid_.shape) == 2), "bad grid")
         require(self.classes_.shape == ((0,) if proba is None else proba.shape), "bad poses")
 
 
 class PaperRecipe(Recipe):
-    """Skin by fixed histograms, contour distances of the whole region, and `StagedForest.paper`."""
+    """Contour distances of the whole region, and `StagedForest.paper`."""
 
     point = "mode"
     n_features = CONTOUR_DISTANCES
-
-    def find(self, image: np.ndarray, **options: Any) -> list[Silhouette]:
-        """By Jones and Rehg's histograms, unless the user has shown the skin's colour or they find no hand."""
-        is_fixed = image.ndim == 3 and all(option is None for option in options.values())
-        return (taught_hands(image, skin=histogram_skin()) if is_fixed else []) or taught_hands(image, **options)
 
     def features(self, outline: np.ndarray, up: Any) -> np.ndarray:
         return contour_distances(outline)

@@ -9,13 +9,11 @@ import pytest
 import spore
 from spore import HandEstimator, metrics
 from spore.hand.datasets import paper_four_poses
-from spore.hand.finding import find_hands
 from spore.hand.images import write_image
 from spore.hand.labels import read_labels
 from spore.hand.rendering import render_masks
 from spore.hand.scenes import Scenes
 from spore.hand.shading import render_photos
-from spore.hand.skin_colours import histogram_skin
 from spore.hand.targets import HandTargets
 
 BLANK = np.zeros((160, 160), bool)
@@ -102,16 +100,13 @@ def test_poses_can_be_learned_without_angles(recipe, data, tmp_path):
         fitted.predict(masks[:1])
 
 
-def test_the_papers_recipe_finds_skin_by_fixed_histograms_while_they_show_a_hand(data):
-    paper = HandEstimator("paper").fit(data[0][:20], poses=data[1].poses[:20])
-    photo = render_photos(Scenes.of())[0]
-    fixed = find_hands(photo, skin=histogram_skin())[0]
-    np.testing.assert_array_equal(paper.estimate(photo, order="bgr")[0].outline, fixed.outline)
-    assert not np.array_equal(find_hands(photo)[0].outline, fixed.outline)
-
-    cold = (photo * [1, 0.8, 0.6]).astype(np.uint8)
-    assert not find_hands(cold, skin=histogram_skin())
-    np.testing.assert_allclose(paper.estimate(cold, order="bgr")[0].box, fixed.box, atol=4)
+def test_joints_say_which_hand_it_is_and_which_side_shows():
+    photo = render_photos(Scenes.of(), (320, 320))[0]
+    right, left = (
+        HandEstimator.pretrained().estimate(each, order="bgr", joints=True)[0] for each in (photo, photo[:, ::-1])
+    )
+    assert {right.handedness, left.handedness} == {"left", "right"}
+    assert right.back is left.back is (right.handedness == "left")  # a thumb on the right: a right palm or a left back
 
 
 def test_a_seed_fixes_the_model_whatever_the_threads(data):
