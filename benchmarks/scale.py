@@ -3,6 +3,7 @@
 import itertools
 import multiprocessing
 import resource
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 
@@ -51,4 +52,5 @@ if __name__ == "__main__":
         for count in (usual, 10 * usual):
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
                 table.append([name, f"{count:,}", *pool.submit(measure, prepare, count).result()])
+            print(*table[-1], file=sys.stderr)
     print(markdown_table(table))
