@@ -17,9 +17,7 @@ def taught_hands(image: np.ndarray, **options: Any) -> list[Silhouette]:
     return [hand for hand in hands if hand.score >= finding.POSSIBLE or (image.ndim == 2 and _is_plump(hand.region))]
 
 
-def largest_region(
-    image: np.ndarray, find: Callable[[np.ndarray], list[Silhouette]] = taught_hands
-) -> np.ndarray | None:
+def largest_region(image: np.ndarray, find: Callable[[np.ndarray], list[Silhouette]]) -> np.ndarray | None:
     """The whole region of the first hand that `find` gives, or None. A mask of one solid shape needs no search."""
     outlines = regions.outlines(image, most=2) if image.ndim == 2 else []
     if len(outlines) == 1 and _is_plump(outlines[0]):
