@@ -39,7 +39,8 @@ class Grower:
 
     def __init__(
         self,
-        bins: np.ndarray,
+        by_column: np.ndarray,
+        by_row: np.ndarray | None,
         edges: np.ndarray,
         objectives: list[Objective],
         *,

@@ -1,5 +1,8 @@
 # Working memory, and the one dense product that the kernels share.
 
+cdef enum:
+    AHEAD = 64  # how far a loop over a node's rows prefetches. A list of rows has this many spare entries.
+
 
 cdef inline Py_ssize_t round_up(Py_ssize_t value, Py_ssize_t multiple) noexcept nogil:
     return (value + multiple - 1) // multiple * multiple

@@ -3,6 +3,7 @@
 cdef enum:
     WORK_BETWEEN_SIGNALS = 20_000_000  # values added to histograms
     WORK_OF_DIRECTIONS = 20_000  # fitting them at a small node, in the same unit
+    SPARSE = 16  # a node is sparse if it holds less than one in this many of the table's rows
 
 
 cdef struct Open:
@@ -18,7 +19,8 @@ cdef extern from "Python.h":
 cdef class Grower:
     cdef list memory
     cdef object abandoned  # a byte that another thread sets to end the work
-    cdef const uint8_t *bins
+    cdef const uint8_t *by_column
+    cdef const uint8_t *by_row  # or NULL
     cdef const float[:, ::1] edges
     cdef Py_ssize_t n_rows, n_features, max_features, min_leaf, min_split, batch, n_open, work
     cdef double p_first
@@ -36,15 +38,17 @@ cdef class Grower:
     cdef int32_t *swaps
 
     def __init__(
-        self, cnp.ndarray bins, const float[:, ::1] edges, list objectives, *, double p_first, Py_ssize_t max_features,
-        Py_ssize_t min_samples_leaf, Py_ssize_t min_samples_split, scores, oblique_features, oblique_ridge,
-        abandoned=b"\0",
+        self, cnp.ndarray by_column, cnp.ndarray by_row, const float[:, ::1] edges, list objectives, *, double p_first,
+        Py_ssize_t max_features, Py_ssize_t min_samples_leaf, Py_ssize_t min_samples_split, scores, oblique_features,
+        oblique_ridge, abandoned=b"\0",
     ):
         cdef Objective first = objectives[0], second = objectives[len(objectives) - 1]
         cdef Py_ssize_t n_statistics = max(first.n_statistics, second.n_statistics), i
         cdef Py_ssize_t width = packed_width(n_statistics), missing_bin = edges.shape[1]
-        self.memory, self.bins, self.edges = [bins], <uint8_t *>cnp.PyArray_DATA(bins), edges
-        self.n_features, self.n_rows = cnp.PyArray_DIM(bins, 0), cnp.PyArray_DIM(bins, 1)
+        self.memory, self.edges = [by_column, by_row], edges
+        self.by_column = <uint8_t *>cnp.PyArray_DATA(by_column)
+        self.by_row = NULL if by_row is None else <uint8_t *>cnp.PyArray_DATA(by_row)
+        self.n_features, self.n_rows = cnp.PyArray_DIM(by_column, 0), cnp.PyArray_DIM(by_column, 1)
         self.p_first, self.max_features, self.abandoned = p_first, min(max_features, self.n_features), abandoned
         self.min_leaf, self.min_split = min_samples_leaf, max(min_samples_split, 2 * min_samples_leaf)
         self.first = Candidates(first, missing_bin + 1)
@@ -146,22 +150,25 @@ cdef class Grower:
     cdef inline Projection *projections_of(self, const Search *search) noexcept nogil:
         return self.projections + (search - self.searches) * N_DIRECTIONS
 
-    cdef inline const uint8_t *column(self, Py_ssize_t index) noexcept nogil:
+    cdef inline Column column(self, Py_ssize_t index, Py_ssize_t n_node_rows) noexcept nogil:
+        """By column, a sparse node would take a cache line for each bin. By row, its whole subtree stays in cache."""
         if index >= self.n_features:
-            return self.projector.columns[index - self.n_features]
-        return self.bins + (index * self.n_rows << self.histograms.wide_bins)
+            return Column(self.projector.columns[index - self.n_features], 1)
+        if self.by_row and n_node_rows * SPARSE < self.n_rows:
+            return Column(self.by_row + (index << self.histograms.wide_bins), self.n_features)
+        return Column(self.by_column + (index * self.n_rows << self.histograms.wide_bins), 1)
 
     cdef int scan(
         self, const Pack *pack, const int32_t *indices, Py_ssize_t count, Search *search, Candidates candidates
     ) except -1 nogil:
         """List the splits of some columns. Returns whether any of them varies."""
-        cdef const uint8_t *columns[GROUP]
+        cdef Column columns[GROUP]
         cdef Py_ssize_t i, n_filled, done = 0
         cdef bint varies = False
         cdef Py_ssize_t column_work = (pack.n_rows + 64) * pack.width // 4
         while done < count:
             for i in range(min(GROUP, count - done)):
-                columns[i] = self.column(indices[done + i])
+                columns[i] = self.column(indices[done + i], pack.n_rows)
             n_filled = self.histograms.fill(pack, columns, count - done)
             for i in range(n_filled):
                 varies |= self.histograms.drain(i, pack, search, indices[done + i], candidates)
@@ -196,7 +203,7 @@ cdef class Grower:
 
     cdef inline int32_t partition(self, const Node *node, const Search *search, bint wide_bins) noexcept nogil:
         """Move the left child's rows to the front, keeping both sides in order. Returns their number."""
-        cdef const uint8_t *column = self.column(search.column)
+        cdef Column column = self.column(search.column, node.stop - node.start)
         cdef int32_t *rows = &self.sapling.rows[node.start]
         cdef int32_t *spare = self.spare
         cdef Py_ssize_t i, bin, n_left = 0, n_rows = node.stop - node.start, cut = search.cut
@@ -204,7 +211,7 @@ cdef class Grower:
         cdef int32_t row
         for i in range(n_rows):
             row = rows[i]
-            bin = bin_of(column, row, wide_bins)
+            bin = bin_of(column.start, row * column.step, wide_bins)
             rows[n_left] = spare[i - n_left] = row
             n_left += (bin <= cut) | (bin == also_left)
         memcpy(rows + n_left, spare, (n_rows - n_left) * sizeof(int32_t))

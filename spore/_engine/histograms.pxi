@@ -2,12 +2,17 @@
 
 cdef enum:
     GROUP = 4  # columns that one pass over the rows serves
-    SMALL_NODE = 512  # below this many rows, it pays to flag the bins that they fall in
+    SMALL_NODE = 512  # below this many rows, it pays to flag the bins that they fall in, and not to prefetch
     MAX_BLOCKS = 2048  # of 32 bins
 
 
-cdef inline Py_ssize_t bin_of(const uint8_t *column, Py_ssize_t row, bint wide_bins) noexcept nogil:
-    return (<const uint16_t *>column)[row] if wide_bins else column[row]
+cdef struct Column:
+    const uint8_t *start
+    Py_ssize_t step  # in bins, from one row to the next
+
+
+cdef inline Py_ssize_t bin_of(const uint8_t *start, Py_ssize_t place, bint wide_bins) noexcept nogil:
+    return (<const uint16_t *>start)[place] if wide_bins else start[place]
 
 
 @cython.final
@@ -30,10 +35,10 @@ cdef class Histograms:
         self.occupied = <uint16_t *>reserve(self.memory, self.n_bins * sizeof(uint16_t))
         self.running = <double *>reserve(self.memory, width * sizeof(double))
 
-    cdef Py_ssize_t fill(self, const Pack *pack, const uint8_t **columns, Py_ssize_t n_columns) noexcept nogil:
-        """Add up the first few of `columns`. Returns how many."""
+    cdef Py_ssize_t fill(self, const Pack *pack, const Column *columns, Py_ssize_t n_columns) noexcept nogil:
+        """Add up the first few of `columns`, which share one step. Returns how many."""
         if self.wide_bins:
-            self.add_rows(pack, columns, 1, pack.width, pack.codes != NULL, True, True)
+            self.add_rows(pack, columns, 1, pack.width, pack.codes != NULL, False, True)
             return 1
         if pack.codes:
             return self.fill_group(pack, columns, min(n_columns, 2), pack.width, True)
@@ -44,7 +49,7 @@ cdef class Histograms:
         return self.fill_group(pack, columns, 1, pack.width, False)
 
     cdef inline Py_ssize_t fill_group(
-        self, const Pack *pack, const uint8_t **columns, Py_ssize_t n_columns, Py_ssize_t width, bint has_codes
+        self, const Pack *pack, const Column *columns, Py_ssize_t n_columns, Py_ssize_t width, bint has_codes
     ) noexcept nogil:
         if n_columns >= GROUP:
             return self.fill_bytes(pack, columns, GROUP, width, has_codes)
@@ -53,24 +58,24 @@ cdef class Histograms:
         return self.fill_bytes(pack, columns, 1, width, has_codes)
 
     cdef inline Py_ssize_t fill_bytes(
-        self, const Pack *pack, const uint8_t **columns, Py_ssize_t n_columns, Py_ssize_t width, bint has_codes
+        self, const Pack *pack, const Column *columns, Py_ssize_t n_columns, Py_ssize_t width, bint has_codes
     ) noexcept nogil:
         cdef Py_ssize_t i
         cdef uint8_t *flags = self.flags
         cdef const double *sums = self.sums
         if pack.n_rows < SMALL_NODE:
-            self.add_rows(pack, columns, n_columns, width, has_codes, True, False)
-        else:
             self.add_rows(pack, columns, n_columns, width, has_codes, False, False)
+        else:
+            self.add_rows(pack, columns, n_columns, width, has_codes, True, False)
             for i in range(n_columns * 256):
                 flags[i] = 255 * (sums[i * width] != 0)
         return n_columns
 
     cdef inline void add_rows(
-        self, const Pack *pack, const uint8_t **columns, Py_ssize_t n_columns, Py_ssize_t width, bint has_codes,
-        bint set_flags, bint wide_bins,
+        self, const Pack *pack, const Column *columns, Py_ssize_t n_columns, Py_ssize_t width, bint has_codes,
+        bint is_large, bint wide_bins,
     ) noexcept nogil:
-        cdef const uint8_t *column[GROUP]
+        cdef const uint8_t *starts[GROUP]
         cdef Py_ssize_t bins[GROUP]
         cdef const int32_t *rows = pack.rows
         cdef const int32_t *codes = pack.codes
@@ -79,12 +84,16 @@ cdef class Histograms:
         cdef uint8_t *flags = self.flags
         cdef uint8_t *block_flags = self.block_flags
         cdef double *cell
-        cdef Py_ssize_t i, c
+        cdef Py_ssize_t i, c, step = columns[0].step
         for c in range(n_columns):
-            column[c] = columns[c]
+            starts[c] = columns[c].start
         for i in range(pack.n_rows):
+            if is_large:
+                prefetch(values + (i + AHEAD) * (2 if has_codes else width))
             for c in range(n_columns):
-                bins[c] = bin_of(column[c], rows[i], wide_bins)
+                if is_large:
+                    prefetch(starts[c] + rows[i + AHEAD] * step)
+                bins[c] = bin_of(starts[c], rows[i] * step, wide_bins)
             for c in range(n_columns):
                 cell = sums + c * 256 * width + bins[c] * width
                 if has_codes:
@@ -92,7 +101,7 @@ cdef class Histograms:
                     cell[2 + codes[i]] += values[2 * i + 1]
                 else:
                     add_doubles(cell, values + i * width, width)
-                if set_flags:
+                if not is_large:
                     (flags + c * 256)[bins[c]] = 255
                 if wide_bins:
                     block_flags[bins[c] // 32] = 255

@@ -3,7 +3,7 @@
 
 def leaf_means(const int32_t[::1] sizes, const int32_t[::1] rows, const double[::1] weights, const double[:, ::1] y):
     cdef double[:, ::1] means = np.zeros((sizes.shape[0], y.shape[1]))
-    cdef Py_ssize_t leaf, i, j, start = 0
+    cdef Py_ssize_t leaf, i, j, ahead, start = 0
     cdef double weight, total
     with nogil:
         for leaf in range(sizes.shape[0]):
@@ -11,6 +11,9 @@ def leaf_means(const int32_t[::1] sizes, const int32_t[::1] rows, const double[:
                 # Measured from the first row, so that a constant comes back exactly.
                 weight = total = 0
                 for i in range(start, start + sizes[leaf]):
+                    ahead = rows[min(i + AHEAD, rows.shape[0] - 1)]
+                    prefetch(&weights[ahead])
+                    prefetch(&y[ahead, j])
                     weight += weights[rows[i]]
                     total += weights[rows[i]] * (y[rows[i], j] - y[rows[start], j])
                 means[leaf, j] = y[rows[start], j] + total / weight

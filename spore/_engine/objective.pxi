@@ -103,12 +103,16 @@ cdef class Objective:
         if has_classes and n_statistics > DENSE_CLASSES:
             pack.codes = codes
             for i in range(pack.n_rows):
+                prefetch(weights + rows[i + AHEAD])
                 values[2 * i], values[2 * i + 1] = 1, weights[rows[i]]
                 totals[2 + codes[i]] += weights[rows[i]]
             for s in range(n_statistics):
                 totals[1] += totals[2 + s]
             return
         for i in range(pack.n_rows):
+            prefetch(weights + rows[i + AHEAD])
+            if not has_classes:
+                prefetch(statistics + rows[i + AHEAD] * n_statistics)
             weight = weights[rows[i]]
             values[0], values[1] = 1, weight
             totals[1] += weight
@@ -126,6 +130,7 @@ cdef class Objective:
         cdef int32_t present
         memset(code_of_class, 0, self.n_statistics * sizeof(int32_t))
         for i in range(n_rows):
+            prefetch(classes + rows[i + AHEAD])
             codes[i] = classes[rows[i]]
             code_of_class[codes[i]] = 1
         for i in range(self.n_statistics):

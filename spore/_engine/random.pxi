@@ -24,7 +24,7 @@ cdef inline int32_t draw_into_place(int32_t *items, int32_t place, int32_t n_ite
 
 
 def draw_bag(uint64_t seed, int32_t n_units, Py_ssize_t n_draws):
-    cdef double[::1] counts = np.zeros(n_units)
+    cdef uint32_t[::1] counts = np.zeros(n_units, np.uint32)
     with nogil:
         seed = next_random(&seed)
         for _ in range(n_draws):

@@ -28,7 +28,8 @@ cdef class Sapling:
     cdef Py_ssize_t n_nodes, node_capacity, n_directions, direction_capacity
 
     def __init__(self, const double[::1] weights, uint64_t seed, int32_t n_features):
-        cdef int32_t[::1] rows = np.empty(weights.shape[0], np.int32), features = np.arange(n_features, dtype=np.int32)
+        cdef int32_t[::1] rows = np.zeros(weights.shape[0] + AHEAD, np.int32)
+        cdef int32_t[::1] features = np.arange(n_features, dtype=np.int32)
         cdef Py_ssize_t i, n_rows = 0
         with nogil:
             for i in range(weights.shape[0]):

@@ -1,4 +1,4 @@
-"""Turning a training table into bins: one byte a value, stored by column."""
+"""Turning a training table into bins: a byte a value."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from spore.forest.checks import refuse_infinite
 from spore.forest.threads import SMALL_WORK, run_each
 
 _SAMPLE = 2048
+_CACHED_VALUES = 8 << 20
 _SCORE_UNIT = 2048  # a standard deviation, in the 16-bit scores that oblique splits read
 
 
@@ -20,8 +21,10 @@ class Binned:
 
     Attributes
     ----------
-    bins : (features, rows) uint8 or uint16
-        Missing values have a bin of their own, the last.
+    by_column : (features, rows) uint8 or uint16
+        Each value's bin. Missing values have one of their own, the last.
+    by_row : (rows, features) or None
+        The same in the order that suits small nodes, if the table is too large for the processor's cache.
     edges : (features, bins) float32
         The largest value of each bin, less the feature's offset.
     offsets : (features,) float64
@@ -29,7 +32,8 @@ class Binned:
         For oblique splits: (features, rows) int16 of `(value - centre) * scale`. Otherwise None.
     """
 
-    bins: np.ndarray
+    by_column: np.ndarray
+    by_row: np.ndarray | None
     edges: np.ndarray
     offsets: np.ndarray
     scores: np.ndarray | None
@@ -45,8 +49,10 @@ def bin_table(
     n_rows, n_features = len(indices), X.shape[1]
     sample = indices[:: -(-n_rows // _SAMPLE)]
     max_bins = min(max_bins, max(255, n_rows))
+    dtype = np.uint8 if max_bins <= 255 else np.uint16
     binned = Binned(
-        bins=np.empty((n_features, n_rows), np.uint8 if max_bins <= 255 else np.uint16),
+        by_column=np.empty((n_features, n_rows), dtype),
+        by_row=np.empty((n_rows, n_features), dtype) if n_rows * n_features > _CACHED_VALUES else None,
         edges=np.empty((n_features, max(255, max_bins)), np.float32),
         offsets=np.concatenate([_choose_offsets(X[sample, j : j + 256]) for j in range(0, n_features, 256)]),
         scores=np.empty((n_features, n_rows), np.int16) if oblique else None,
@@ -61,13 +67,23 @@ def bin_table(
         if np.isinf(columns).any():
             refuse_infinite(X[rows], binned.offsets, names)
         for j, column in enumerate(columns, first):
-            _forest.bin_column(column, max_bins, binned.edges[j], binned.bins[j])
+            _forest.bin_column(column, max_bins, binned.edges[j], binned.by_column[j])
             if binned.scores is not None:
                 binned.centres[j], binned.scales[j] = _choose_scale(column)
                 _forest.standard_scores(column, binned.centres[j], binned.scales[j], binned.scores[j])
 
-    run_each(bin_columns, range(0, n_features, width), n_threads if binned.bins.size > SMALL_WORK else 1)
+    run_each(bin_columns, range(0, n_features, width), n_threads if n_rows * n_features > SMALL_WORK else 1)
+    if binned.by_row is not None:
+        _transpose(binned.by_column, binned.by_row, n_threads)
     return binned
+
+
+def _transpose(table: np.ndarray, out: np.ndarray, n_threads: int) -> None:
+    def copy_tiles(first: int) -> None:
+        for j in range(0, len(table), 256):
+            out[first : first + 4096, j : j + 256] = table[j : j + 256, first : first + 4096].T
+
+    run_each(copy_tiles, range(0, len(out), 4096), n_threads)
 
 
 def _choose_offsets(sample: np.ndarray) -> np.ndarray:

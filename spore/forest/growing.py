@@ -96,7 +96,7 @@ class Nursery:
         hidden = None if self.forest.verbose else True  # None shows the bar on a terminal
         with closing(grow_on_workers(plan, self.seeds, arguments, self.forest.n_jobs)) as growing:
             grown = list(tqdm(growing, "Growing", len(self.seeds), unit="tree", leave=False, disable=hidden))
-        importances = np.zeros(len(self.binned.bins))
+        importances = np.zeros(len(self.binned.by_column))
         for tree in grown:
             features, shares = tree["importances"]
             importances[features] += shares
@@ -105,7 +105,7 @@ class Nursery:
     def plant(self, seed: int) -> tuple[_forest.Sapling, np.ndarray]:
         """A tree of one leaf, to grow step by step with a `grower`, and its rows' weights."""
         bag = bag_weights(seed, self.weights, self.units[self.rows], self.n_units, self.n_draws)
-        return _forest.Sapling(bag, seed, len(self.binned.bins)), bag
+        return _forest.Sapling(bag, seed, len(self.binned.by_column)), bag
 
     def grower(self, criterion: Criterion, targets: Targets) -> _forest.Grower:
         """Its `grow(sapling, depth)` splits a sapling's leaves by these targets, down to `depth`."""
@@ -136,7 +136,8 @@ class Nursery:
         gains = [(gain, n_responses) for _, gain, n_responses in objectives]
         settings = self.settings | {"p_first": p_first}
         plan = Plan(settings, gains, len(self.weights), self.max_depth, self.n_units, self.n_draws)
-        return plan, (self.binned.bins, self.binned.edges, self.binned.scores, *(values for values, _, _ in objectives))
+        table = self.binned.by_column, self.binned.by_row, self.binned.edges, self.binned.scores
+        return plan, (*table, *(values for values, _, _ in objectives))
 
 
 def _number_units(groups: ArrayLike | None, weights: np.ndarray) -> tuple[np.ndarray, int]:

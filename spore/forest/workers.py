@@ -16,6 +16,7 @@ from spore.criteria.objectives import Gain
 from spore.forest.bagging import bag_weights
 
 _TASK_WORK = 20_000_000  # rows times features tried, in the trees of one task
+_TASK_TREES = 8  # enough to pay for a task's fresh working memory, however large the table
 
 Tree = dict[str, Any]  # a sapling's export
 
@@ -33,13 +34,20 @@ class Plan:
     abandoned: bytearray = field(default_factory=lambda: bytearray(1))  # set to stop the threads that still grow
 
     def make_grower(
-        self, bins: np.ndarray, edges: np.ndarray, scores: np.ndarray | None, *statistics: np.ndarray
+        self,
+        by_column: np.ndarray,
+        by_row: np.ndarray | None,
+        edges: np.ndarray,
+        scores: np.ndarray | None,
+        *statistics: np.ndarray,
     ) -> _forest.Grower:
         objectives = [
             _forest.Objective(values, gain.resolve(), n_responses)
             for values, (gain, n_responses) in zip(statistics, self.gains, strict=True)
         ]
-        return _forest.Grower(bins, edges, objectives, scores=scores, abandoned=self.abandoned, **self.settings)
+        return _forest.Grower(
+            by_column, by_row, edges, objectives, scores=scores, abandoned=self.abandoned, **self.settings
+        )
 
 
 def grow_on_workers(plan: Plan, seeds: list[int], arguments: tuple[Any, ...], n_jobs: int | None) -> Generator[Tree]:
@@ -48,7 +56,8 @@ def grow_on_workers(plan: Plan, seeds: list[int], arguments: tuple[Any, ...], n_
 
     # Tasks of nearly equal size, and as many for each worker, so that all finish together.
     n_workers, work = effective_n_jobs(n_jobs), len(seeds) * plan.n_rows * (plan.settings["max_features"] + 8)
-    n_tasks = min(len(seeds), n_workers * max(5, math.ceil(work / _TASK_WORK / n_workers)))
+    n_worthwhile = min(work / _TASK_WORK, len(seeds) / _TASK_TREES)
+    n_tasks = min(len(seeds), n_workers * max(5, math.ceil(n_worthwhile / n_workers)))
     tasks = [seeds[len(seeds) * task // n_tasks : len(seeds) * (task + 1) // n_tasks] for task in range(n_tasks)]
     for attempts_left in (2, 1, 0):
         try:
@@ -72,14 +81,14 @@ def _grow_trees(
     summarized: np.ndarray,
     weights: np.ndarray,
     units: np.ndarray | None,
-    bins: np.ndarray,
+    by_column: np.ndarray,
     *arrays: Any,
 ) -> list[Tree]:
     """One task. Every large array is an argument of its own, since only those reach a Dask worker just once."""
-    grower, trees = plan.make_grower(bins, *arrays), []
+    grower, trees = plan.make_grower(by_column, *arrays), []
     for seed in seeds:
         bag = bag_weights(seed, weights, units, plan.n_units, plan.n_draws)
-        sapling = _forest.Sapling(bag, seed, len(bins))
+        sapling = _forest.Sapling(bag, seed, len(by_column))
         grower.grow(sapling, plan.max_depth)
         tree = sapling.export()
         tree["leaves"] = summarize(tree, bag, summarized)

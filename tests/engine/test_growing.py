@@ -105,6 +105,19 @@ def test_training_rows_walk_to_the_leaves_that_they_were_grown_into(split, max_b
     np.testing.assert_allclose(forest.values_, np.bincount(leaves, y) / np.bincount(leaves), atol=1e-9)
 
 
+@pytest.mark.parametrize("split", ["axis", "oblique"])
+@pytest.mark.parametrize("max_bins", [255, 4000])
+def test_reading_a_large_table_by_row_changes_no_tree(split, max_bins, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5000, 300))
+    y = X[:, ::30].sum(1)
+    X[rng.random(X.shape) < 0.02] = np.nan
+    forest = spore.ForestRegressor(2, split=split, max_bins=max_bins, max_features=7, random_state=0)
+    expected = forest.fit(X, y).apply(X)
+    monkeypatch.setattr("spore.forest.binning._CACHED_VALUES", 0)
+    np.testing.assert_array_equal(forest.fit(X, y).apply(X), expected)
+
+
 def test_enough_bins_give_the_tree_of_scikit_learn():
     from sklearn.tree import DecisionTreeRegressor
 
