@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -52,13 +53,14 @@ class ForestClassifier(Forest):
         (classes, codes), criterion = check_labels(y, len(X)), as_criterion(self.criterion)
         nursery = Nursery(self, X, sample_weight, groups, described.get("feature_names_in_"))
         targets = nursery.targets(codes.astype(np.float64), codes, extras)
-        trees, lists, importances = nursery.grow(criterion, targets, leaf_lists, targets.labels)
+        summarize = partial(leaf_lists, width=len(classes))
+        trees, lists, importances = nursery.grow(criterion, targets, summarize, targets.labels)
         self._set_fitted(
             **described,
             trees_=trees,
             feature_importances_=importances,
             classes_=classes,
-            shares_=replace(LeafLists.join(lists), width=len(classes)),
+            shares_=LeafLists.join(lists),
             _bags=nursery.bags if self.oob_score else None,
         )
         if self.oob_score:

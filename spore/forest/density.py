@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -103,7 +104,7 @@ class DensityForest(Forest):
         grid = self._choose_grid(targets.y, criterion.periods(targets))
 
         rows = np.arange(len(targets.y), dtype=np.int32)
-        trees, parts, importances = nursery.grow(criterion, targets, leaf_lists, rows)
+        trees, parts, importances = nursery.grow(criterion, targets, partial(leaf_lists, width=len(rows)), rows)
         lists = LeafLists.join(parts)
         leaves = TargetLists(lists, targets.y.copy(), grid)
         bandwidth = likeliest_bandwidth(nursery, trees, leaves, X) if self.bandwidth is None else self.bandwidth

@@ -26,7 +26,7 @@ def to_onnx(forest: Any) -> Any:
     require(forest.trees_.oblique is None, "ONNX has no oblique splits: fit with split='axis'")
     require(getattr(forest, "circles_", None) is None, "a forest with circular targets cannot be exported to ONNX")
     try:
-        from onnx import TensorProto, helper, numpy_helper
+        from onnx import AttributeProto, TensorProto, helper, numpy_helper
     except ImportError as error:
         raise ImportError("to_onnx needs the onnx package: install spore's `export` extra") from error
 
@@ -39,8 +39,11 @@ def to_onnx(forest: Any) -> Any:
         nodes.append(helper.make_node("Sub", ["X", "offsets"], ["difference"]))
         nodes.append(helper.make_node("Cast", ["difference"], [features], to=TensorProto.FLOAT))
     means = "probabilities" if is_classifier else "prediction"
-    attributes = _attributes(trees, values)
-    nodes.append(helper.make_node("TreeEnsembleRegressor", [features], [means], domain="ai.onnx.ml", **attributes))
+    settings = {"domain": "ai.onnx.ml", "n_targets": values.shape[1], "aggregate_function": "AVERAGE"}
+    nodes.append(helper.make_node("TreeEnsembleRegressor", [features], [means], **settings))
+    for name, array in _lists(trees, values).items():  # `make_node` would check each item's type in Python
+        kind = {"f": "floats", "S": "strings"}.get(array.dtype.kind, "ints")
+        nodes[-1].attribute.add(name=name, type=getattr(AttributeProto, kind.upper()), **{kind: array.tolist()})
     outputs = [helper.make_tensor_value_info(means, TensorProto.FLOAT, ["rows", values.shape[1]])]
     if is_classifier:
         classes = np.array(forest.classes_.tolist())
@@ -57,7 +60,8 @@ def to_onnx(forest: Any) -> Any:
     return helper.make_model(graph, opset_imports=opsets, ir_version=8, producer_name="spore")
 
 
-def _attributes(trees: Trees, values: np.ndarray) -> dict[str, Any]:
+def _lists(trees: Trees, values: np.ndarray) -> dict[str, np.ndarray]:
+    """The operator's attributes that have an item for each node, or for each leaf's weight."""
     n_nodes = 2 * trees.sizes + 1
     tree = np.repeat(np.arange(len(trees)), n_nodes)
     node = np.arange(len(tree)) - np.repeat(np.cumsum(n_nodes) - n_nodes, n_nodes)
@@ -65,24 +69,22 @@ def _attributes(trees: Trees, values: np.ndarray) -> dict[str, Any]:
     leaf, target = np.nonzero((values != 0) | (np.arange(values.shape[1]) == 0))
     require(len(node) + len(leaf) <= _MAX_ENTRIES, "this forest is too large for an ONNX file: lower max_depth")
 
-    def by_node(of_splits: np.ndarray) -> list[Any]:
+    def by_node(of_splits: np.ndarray) -> np.ndarray:
         spread = np.zeros(len(node), of_splits.dtype)
         spread[trees.is_split] = of_splits
-        return spread.tolist()
+        return spread
 
     return {
-        "n_targets": values.shape[1],
-        "aggregate_function": "AVERAGE",
-        "nodes_treeids": tree.tolist(),
-        "nodes_nodeids": node.tolist(),
-        "nodes_modes": np.where(trees.is_split, "BRANCH_LEQ", "LEAF").tolist(),
+        "nodes_treeids": tree,
+        "nodes_nodeids": node,
+        "nodes_modes": np.where(trees.is_split, b"BRANCH_LEQ", b"LEAF"),
         "nodes_featureids": by_node(trees.feature),
         "nodes_values": by_node(trees.threshold),
         "nodes_truenodeids": by_node(left),
         "nodes_falsenodeids": by_node(left + 1),
         "nodes_missing_value_tracks_true": by_node((~trees.missing_right).astype(int)),
-        "target_treeids": tree[~trees.is_split][leaf].tolist(),
-        "target_nodeids": node[~trees.is_split][leaf].tolist(),
-        "target_ids": target.tolist(),
-        "target_weights": values[leaf, target].tolist(),
+        "target_treeids": tree[~trees.is_split][leaf],
+        "target_nodeids": node[~trees.is_split][leaf],
+        "target_ids": target,
+        "target_weights": values[leaf, target],
     }

@@ -7,6 +7,7 @@ import json
 import math
 import os
 import zipfile
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -33,8 +34,7 @@ def save(model: Stored, path: str | os.PathLike[str]) -> None:
         for number, array in enumerate(arrays):
             content = io.BytesIO()
             np.save(content, _narrowest(array), allow_pickle=False)
-            level = 6 if content.tell() < 4 << 20 else 1
-            archive.writestr(zipfile.ZipInfo(f"{number}.npy"), content.getbuffer(), zipfile.ZIP_DEFLATED, level)
+            archive.writestr(zipfile.ZipInfo(f"{number}.npy"), content.getbuffer(), *_compression(content.getbuffer()))
 
 
 def load(path: str | os.PathLike[str], find_kind: Callable[[str], type[Stored] | None] = Stored.kinds.get) -> Any:
@@ -81,6 +81,15 @@ def _describe(value: Any, arrays: list[np.ndarray]) -> Any:
     if isinstance(value, Stored):
         return {"kind": type(value).__name__, "state": _describe(value._state(), arrays)["dict"]}
     raise TypeError(f"a model file cannot hold a {type(value).__name__}: pickle this model instead")
+
+
+def _compression(content: memoryview) -> tuple[int, int | None]:
+    """The method and its level. A large array is deflated lightly, and only if a sample of it shrinks by a third."""
+    if len(content) < 4 << 20:
+        return zipfile.ZIP_DEFLATED, 6
+    sample = content[len(content) // 2 :][: 1 << 16]
+    is_worthwhile = len(zlib.compress(sample, 1)) < 2 / 3 * len(sample)
+    return (zipfile.ZIP_DEFLATED, 1) if is_worthwhile else (zipfile.ZIP_STORED, None)
 
 
 def _narrowest(array: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -19,6 +20,7 @@ MAX_CELLS = 1 << 22
 MAX_AXES = 16
 MAX_DENSITY_BYTES = 4 << 30  # of one call's result
 POINTS = ("median", "mode", "mean")
+_BLOCK_CELLS = 1 << 16  # of densities that are worked on together, in the cache
 _HALF = np.array([0.5])
 
 
@@ -194,11 +196,14 @@ class Grid(Stored):
     def credible_region(self, density: np.ndarray, level: float = 0.9) -> np.ndarray:
         """(rows, *shape) bool: the fewest cells that together hold `level` of the probability."""
         check_levels(level)
+
+        def least_included(block: np.ndarray) -> np.ndarray:
+            descending = np.sort(block)[:, ::-1]
+            held = np.cumsum(descending, 1, dtype=np.float64)
+            return np.take_along_axis(descending, (held >= level * held[:, -1:]).argmax(1)[:, None], 1)
+
         flat = np.reshape(density, (-1, self.size))
-        descending = np.sort(flat)[:, ::-1]
-        held = np.cumsum(descending, 1, dtype=np.float64)
-        lowest = np.take_along_axis(descending, (held < level * held[:, -1:]).sum(1, keepdims=True), 1)
-        return (flat >= lowest).reshape(-1, *self.shape)
+        return (flat >= _by_blocks(least_included, flat)).reshape(-1, *self.shape)
 
     def log_likelihood(self, density: np.ndarray, y: ArrayLike) -> np.ndarray:
         """(rows,): the log of the probability density at `y`, per unit of the targets. A cell holds at least 1e-12."""
@@ -209,9 +214,13 @@ class Grid(Stored):
     def sample(self, density: np.ndarray, n_samples: int = 1, random_state: Any = None) -> np.ndarray:
         """(rows, n_samples, d): random draws."""
         rng = np.random.default_rng(random_state)
-        held = np.cumsum(np.reshape(density, (-1, self.size)), 1, dtype=np.float64)
-        cells = np.array([row.searchsorted(rng.random(n_samples) * row[-1]) for row in held], np.intp)
-        points = self.points[cells.reshape(len(held), n_samples)]
+
+        def draw_cells(block: np.ndarray) -> np.ndarray:
+            held = np.cumsum(block, 1, dtype=np.float64)
+            cells = [row.searchsorted(rng.random(n_samples) * row[-1]) for row in held]
+            return np.array(cells, np.intp).reshape(len(block), n_samples)
+
+        points = self.points[_by_blocks(draw_cells, np.reshape(density, (-1, self.size)))]
         return points + rng.uniform(-0.5, 0.5, points.shape) * self.step
 
     def _quantiles(self, density: np.ndarray, levels: np.ndarray) -> np.ndarray:
@@ -230,6 +239,12 @@ class Grid(Stored):
         period = self.periods[axis]
         direction = np.angle((marginal * np.exp(2j * np.pi * self.centres[axis] / period)).sum(1))
         return wrap(direction * period / (2 * np.pi), self.low[axis], period)
+
+
+def _by_blocks(function: Callable[[np.ndarray], np.ndarray], flat: np.ndarray) -> np.ndarray:
+    """`function(flat)`, with working memory for only a few rows."""
+    size = 1 + _BLOCK_CELLS // flat.shape[1]
+    return np.concatenate([function(flat[start : start + size]) for start in range(0, max(len(flat), 1), size)])
 
 
 def wrap(values: np.ndarray, low: ArrayLike, periods: ArrayLike) -> np.ndarray:

@@ -31,9 +31,9 @@ def leaf_means(tree: Tree, weights: np.ndarray, y: np.ndarray) -> np.ndarray:
     return _forest.leaf_means(tree["sizes"], tree["rows"], weights, y)
 
 
-def leaf_lists(tree: Tree, weights: np.ndarray, items: np.ndarray) -> LeafLists:
-    """A leaf summary: the weighted distribution of the rows' `items`."""
-    rows, width = tree["rows"], int(items.max()) + 1
+def leaf_lists(tree: Tree, weights: np.ndarray, items: np.ndarray, width: int) -> LeafLists:
+    """A leaf summary: the weighted distribution of the rows' `items`, which are below `width`."""
+    rows = tree["rows"]
     return LeafLists(*_forest.merge_lists(tree["sizes"], items[rows], weights[rows], width), width)
 
 
