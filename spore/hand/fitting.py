@@ -15,6 +15,7 @@ from spore.hand.anatomy import JOINT_LIMITS, PALM_CENTRE, TRAITS, skeleton
 from spore.hand.flesh import ARM_SPHERES, CONES, SPHERE_NAMES, flesh
 from spore.hand.scenes import Scenes
 from spore.hand.turning import upright_axes
+from spore.methods.perceptron import product
 
 # A state is one row of: joint angles; a rotation vector in radians; the palm's place and the log of its magnification
 # in the view; the inverse of its distance in metres; and the person's traits.
@@ -136,7 +137,8 @@ class Target:
         for _ in range(steps):
             discs = discs_of(state + probes)
             gaps, slopes = self.gaps(discs[0])
-            jacobian = slopes @ (discs[1:] - discs[0]).reshape(len(moved), -1).T / _STEP
+            motions = (discs[1:] - discs[0]).reshape(len(moved), -1).T / _STEP
+            jacobian = product(slopes.astype(np.float32), motions.astype(np.float32)).astype(float)
             weighted = jacobian.T * (_TRUST / (_NOISE**2 + forgiven * gaps**2))
             moved -= np.linalg.solve(weighted @ jacobian + np.eye(len(moved)), weighted @ gaps + moved)
             state = guess + root @ moved

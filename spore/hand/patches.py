@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from spore.hand import _regions
+from spore.methods.perceptron import product
 
 LEAST_PATCH = 14  # pixels
 
@@ -131,7 +132,7 @@ class Patches:
     def _colour_context(self) -> np.ndarray:
         """Where else each patch's colour is. A background's lies along the border, and far and wide."""
         patches, whole = self._sums[: self.count], self._sums[-1]
-        elsewhere = self._alike @ patches
+        elsewhere = product(self._alike, patches)
         return np.column_stack(
             [
                 *np.log(elsewhere[..., _BORDER] / whole[_BORDER] + 0.003),

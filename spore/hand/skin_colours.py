@@ -11,6 +11,7 @@ import numpy as np
 
 from spore.hand._colours import SHAPE, colour_cells, sample
 from spore.hand.images import Box, check_box
+from spore.methods.perceptron import product
 
 _ODDS_STEP = 16
 _LAYOUT_WEIGHT = 0.6  # below 1, since a layout was itself judged partly by colour
@@ -141,8 +142,8 @@ def reduce(photo: np.ndarray, box: Box | None, size: float) -> tuple[np.ndarray,
 def _smooth(counts: np.ndarray) -> np.ndarray:
     """Blur (2, a, b, c) histograms. The kernel's long tails hand a colour that neither saw to the nearer one."""
     first, second, third = map(_kernel, counts.shape[1:])
-    counts = second @ (counts @ third)
-    return (first @ counts.reshape(2, len(first), -1)).reshape(counts.shape)
+    blurred = [product(first, each.reshape(len(first), -1)) for each in second @ (counts @ third)]
+    return np.reshape(blurred, counts.shape)
 
 
 @cache

@@ -7,7 +7,8 @@ import numpy as np
 
 from spore import _forest
 
-_FEW_ROWS = 64
+_FEW_ROWS = 80
+_SMALL_MATRIX = 12_288  # entries that fit the first-level cache
 
 
 def initial_layers(widths: Sequence[int], random: np.random.Generator) -> list[np.ndarray]:
@@ -20,9 +21,13 @@ def initial_layers(widths: Sequence[int], random: np.random.Generator) -> list[n
 
 
 def product(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """`rows @ matrix`. For a few rows and a wide float32 matrix, the engine is several times faster than BLAS."""
-    is_small = rows.size <= _FEW_ROWS * rows.shape[-1] and (matrix.ndim == 2 or len(matrix) == 1)
-    if not (is_small and matrix.shape[-1] >= 16 and rows.dtype == matrix.dtype == np.float32):
+    """`rows @ matrix`, by the engine where it is a small product of float32.
+
+    BLAS would repack the matrix and wake its threads, which then spin on the cores that decode video or read images.
+    """
+    is_small = rows.size <= _FEW_ROWS * rows.shape[-1] or matrix.size <= _SMALL_MATRIX
+    is_single = matrix.ndim == 2 or len(matrix) == 1
+    if not (is_small and is_single and matrix.shape[-1] >= 16 and rows.dtype == matrix.dtype == np.float32):
         return rows @ matrix
     flat = np.ascontiguousarray(rows).reshape(-1, rows.shape[-1])
     result = _forest.multiply(flat, np.ascontiguousarray(matrix).reshape(matrix.shape[-2:]))
