@@ -16,3 +16,10 @@ def real_data():
     if "SPORE_DATA" not in os.environ:
         pytest.skip("SPORE_DATA does not name a folder of real data")
     return Path(os.environ["SPORE_DATA"])
+
+
+@pytest.fixture
+def eager_processes(monkeypatch):
+    """Any list of more than five images then goes to worker processes, as only a long job would."""
+    monkeypatch.setattr("spore.hand.batches._BATCH", 1)
+    monkeypatch.setattr("spore.hand.batches._count_workers", lambda n_cores, *_: n_cores)

@@ -4,6 +4,8 @@ The nearest large thing in each frame is the hand, and its label is the plane th
 """
 
 import argparse
+from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 
 from spore.cli import options
@@ -31,13 +33,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--pose", help="a pose name for every row")
     add("--subject", help="a person's name for every row")
+    options.add_jobs(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     import numpy as np
 
-    from spore.hand.depth import check_registered, label_depth
-    from spore.hand.images import IMAGE_SUFFIXES, write_image
+    from spore.hand.batches import map_in_order
+    from spore.hand.images import IMAGE_SUFFIXES
     from spore.hand.labels import Labels, write_labels
     from spore.hand.video import silence_opencv
 
@@ -58,19 +61,14 @@ def run(arguments: argparse.Namespace) -> int:
     make_folder(arguments.output)
 
     images, angles = [], []
-    focal = arguments.focal or KINECT_FOCAL
-    for frame, mask, image in progress(zip(frames, masks, photos or masks, strict=True), len(frames), "frame"):
-        try:
-            label = label_depth(frame, focal, arguments.centre, reach=arguments.reach, scale=arguments.scale)
-            if photos:
-                check_registered(image, label.mask.shape)
-        except (ValueError, OSError) as error:
-            say(f"spore: {describe(error)}")
-            continue
-        make_folder(mask.parent)
-        write_image(mask, label.mask)
-        images.append(image)
-        angles.append((label.azimuth, label.elevation))
+    tasks = list(zip_longest(frames, masks, photos))
+    outcomes = progress(map_in_order(partial(_label, arguments), tasks, arguments.jobs), len(frames), "frame")
+    for outcome, image in zip(outcomes, photos or masks, strict=True):
+        if isinstance(outcome, Exception):
+            say(f"spore: {describe(outcome)}")
+        else:
+            images.append(image)
+            angles.append(outcome)
 
     if images:
         poses, subjects = (np.full(len(images), name) if name else None for name in (arguments.pose, arguments.subject))
@@ -79,3 +77,21 @@ def run(arguments: argparse.Namespace) -> int:
         say(f"labelled {len(images):,} of {count(len(frames), 'frame')}{assumed}")
         print(labels_path)
     return 0 if len(images) == len(frames) else MISTAKE
+
+
+def _label(arguments: argparse.Namespace, paths: tuple[Path, Path, Path | None]) -> tuple[float, float] | Exception:
+    """Write one frame's mask. Returns its angles, or what is wrong with the frame or its photo."""
+    from spore.hand.depth import check_registered, label_depth
+    from spore.hand.images import write_image
+
+    frame, mask, photo = paths
+    focal = arguments.focal or KINECT_FOCAL
+    try:
+        label = label_depth(frame, focal, arguments.centre, reach=arguments.reach, scale=arguments.scale)
+        if photo:
+            check_registered(photo, label.mask.shape)
+    except (ValueError, OSError) as error:
+        return error
+    make_folder(mask.parent)
+    write_image(mask, label.mask)
+    return label.azimuth, label.elevation

@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--size", type=options.whole(32), metavar="PIXELS", help="a side (default: 160, or 320 for a paper's set)")
     add("--photos", action="store_true", help="shaded colour pictures in place of masks")
     add("--paper", choices=("one-pose", "four-poses"), help="a fixed set of upright hands, shaped as the paper's")
+    options.add_jobs(parser)
     add = parser.add_argument_group("without --paper").add_argument
     add("--poses", nargs="+", metavar="NAME", help="such as open, flat, v, point, fist (default: all)")
     add("--people", type=options.whole(1), metavar="N", help="subjects (default: 20)")
@@ -46,6 +47,8 @@ def run(arguments: argparse.Namespace) -> None:
         )
     size = (arguments.size,) * 2 if arguments.size else datasets.PAPER_SIZE if arguments.paper else SIZE
     make_folder(arguments.output)
-    labels = datasets.write_dataset(arguments.output, scenes, size, arguments.photos, verbose=True)
+    labels = datasets.write_dataset(
+        arguments.output, scenes, size, arguments.photos, verbose=True, n_jobs=arguments.jobs
+    )
     say(f"rendered {count(len(scenes), 'photo' if arguments.photos else 'mask')}")
     print(labels)

@@ -3,9 +3,11 @@
 import math
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from operator import length_hint
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,8 +18,10 @@ from spore.hand.images import ImageLike, read_image
 
 T = TypeVar("T")
 
-_BATCH = 16  # images for each thread
+_BATCH = 16  # items for each thread
 _TRIALS = 3  # batches; the first also pays for loading the models
+_START_SECONDS = 0.6  # that a worker process takes to import spore
+_TASK_SECONDS = 2.0  # enough work to pay for sending a model along
 
 
 def map_images(
@@ -32,24 +36,75 @@ def map_images(
         isinstance(images, np.ndarray) and (images.ndim == 2 or (images.ndim == 3 and images.shape[2] <= 4))
     ):
         raise ValueError("images must be a sequence of images, but this is a single one: put it in a list")
-    results = _in_batches(lambda index, image: function(index, read_image(image, order)), images, n_jobs)
+    are_files = isinstance(images, Sequence) and all(isinstance(image, str | os.PathLike) for image in images)
+    tasks = list(enumerate(images)) if are_files else enumerate(images)
+    results = map_in_order(lambda task: function(task[0], read_image(task[1], order)), tasks, n_jobs)
     return (
         iter(tqdm(results, "images", length_hint(images) or None, unit="image", disable=None)) if verbose else results
     )
 
 
-def _in_batches(function: Callable[[int, Any], T], items: Iterable[Any], n_jobs: int | None) -> Iterator[T]:
-    """Threads speed up large images, but on small masks they only fight over the GIL. So both ways are tried."""
-    waiting, choices = enumerate(items), (count_threads(n_jobs), 1)
-    done: dict[int, T] = {}
-    pace = dict.fromkeys(choices, math.inf)  # the fewest seconds that a batch took, by its number of threads
+def map_in_order(function: Callable[[Any], T], items: Iterable[Any], n_jobs: int | None) -> Iterator[T]:
+    """Yield `function(item)` for each item in turn, in whichever way the first few show to be fastest.
 
-    def work(task: tuple[int, Any]) -> None:
-        done[task[0]] = function(*task)
-
-    for number, batch in enumerate(iter(lambda: list(islice(waiting, _BATCH * choices[0])), [])):
-        n_threads = choices[number % 2] if number < _TRIALS else min(pace, key=pace.__getitem__)
+    Threads speed up large images, but on small ones they only fight over the GIL. Processes pay only for a long job,
+    and are considered only for a list of items, which must be cheap to send.
+    """
+    waiting, n_cores = iter(items), count_threads(n_jobs)
+    if n_cores == 1:
+        yield from map(function, waiting)
+    pace = {n_cores: math.inf, 1: math.inf}  # the fewest seconds that an item took, by the number of threads
+    n_threads, n_batches = n_cores, 0
+    while batch := list(islice(waiting, _BATCH * n_threads)):
         start = time.perf_counter()
-        run_each(work, batch, n_threads)
-        pace[n_threads] = min(pace[n_threads], time.perf_counter() - start)
-        yield from (done.pop(index) for index, _ in batch)
+        results = _on_threads(function, batch, n_threads)
+        pace[n_threads] = min(pace[n_threads], (time.perf_counter() - start) / len(batch))
+        yield from results
+        n_batches += 1
+        n_threads = (n_cores, 1)[n_batches % 2] if n_batches < _TRIALS else min(pace, key=pace.__getitem__)
+        if n_batches == _TRIALS and isinstance(items, list):
+            alone, as_now = pace[1] * length_hint(waiting), pace[n_threads] * length_hint(waiting)
+            if n_workers := _count_workers(n_cores, alone, as_now):
+                yield from _on_processes(function, list(waiting), n_workers, alone)
+
+
+def _count_workers(n_cores: int, alone: float, as_now: float) -> int:
+    """The processes worth starting, for work that would take so many seconds on one thread, and as it now runs."""
+    n_workers = min(n_cores, int(alone / _START_SECONDS))
+    return n_workers if n_workers > 1 and _START_SECONDS + alone / n_workers < as_now else 0
+
+
+def _on_threads(function: Callable[[Any], T], items: list[Any], n_threads: int) -> list[T]:
+    results = list(items)
+
+    def work(place: int) -> None:
+        results[place] = function(items[place])
+
+    run_each(work, range(len(items)), n_threads)
+    return results
+
+
+def _on_processes(function: Callable[[Any], T], items: list[Any], n_workers: int, seconds: float) -> Iterator[T]:
+    """In rounds of one task for each worker, so that results do not pile up before a slow reader."""
+    from joblib import Parallel, delayed
+
+    size = math.ceil(len(items) / math.ceil(seconds / _TASK_SECONDS / n_workers))
+    for start in range(0, len(items), size):
+        batch = items[start : start + size]
+        tasks = (delayed(_work_apart)(function, batch[first::n_workers], Path.cwd()) for first in range(n_workers))
+        done = Parallel(n_workers, "loky", max_nbytes=None)(tasks)
+        for place in range(len(batch)):
+            result, raised = done[place % n_workers][place // n_workers]
+            for warning in raised:
+                warnings.warn(warning, stacklevel=1)
+            yield result
+
+
+def _work_apart(function: Callable[[Any], T], items: list[Any], folder: Path) -> list[tuple[T, list[Warning | str]]]:
+    """Each item's result and its warnings, in a worker that may have started in another folder."""
+    os.chdir(folder)
+    done = []
+    for item in items:
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            done.append((function(item), [warning.message for warning in caught or ()]))
+    return done

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from tqdm import trange
+from tqdm import tqdm
 
 from spore.hand.anatomy import JOINT_NAMES, TRAITS, WRIST, people_from_scores, sample_people
+from spore.hand.batches import map_in_order
 from spore.hand.geometry import hand_rotation
 from spore.hand.images import write_image
 from spore.hand.labels import write_table
@@ -17,6 +18,7 @@ from spore.hand.scenes import Scenes, framing_fov
 from spore.hand.shading import render_photos
 
 PAPER_SIZE = (320, 320)  # makes the paper's sets' outlines about 950 pixels long; the paper's are 800 to 1,400
+_SMALL_BATCH = 200_000  # pixels of masks that are rendered in one call
 
 # Open hands are what people show a camera most, and what a silhouette says most about.
 _TRAINING_POSES = ("open",) * 5 + ("flat", "flat_thumb_out", "v") + tuple(POSES) + (FREE_POSE,) * 10
@@ -147,6 +149,7 @@ def write_dataset(
     size: tuple[int, int] = SIZE,
     photos: bool = False,
     verbose: bool = False,
+    n_jobs: int | None = -1,
 ) -> Path:
     """Render scenes into `folder` as masks, or as photos, and return the path of their labels file.
 
@@ -160,8 +163,17 @@ def write_dataset(
     Path(folder, "images").mkdir(parents=True, exist_ok=True)
     render = render_photos if photos else render_masks
     names = [f"images/{row:06d}.png" for row in range(len(scenes))]
-    for row in trange(len(scenes), desc="rendering", leave=False, disable=None if verbose else True):
-        write_image(Path(folder, names[row]), render(scenes[row], size)[0])
+    step = 1 if photos else 1 + _SMALL_BATCH // (size[0] * size[1])
+
+    def write(task: tuple[Scenes, list[str]]) -> int:
+        for image, name in zip(render(task[0], size), task[1], strict=True):
+            write_image(Path(folder, name), image)
+        return len(task[1])
+
+    tasks = [(scenes[start : start + step], names[start : start + step]) for start in range(0, len(scenes), step)]
+    with tqdm(desc="rendering", total=len(scenes), leave=False, disable=None if verbose else True) as bar:
+        for n_written in map_in_order(write, tasks, n_jobs):
+            bar.update(n_written)
     columns = {
         "image": names,
         **dict(zip(("azimuth", "elevation"), scenes.angles.round(2).T, strict=True)),

@@ -18,7 +18,6 @@ from spore.forest.checks import check_choice
 from spore.forest.files import load
 from spore.hand import finding
 from spore.hand.batches import map_images
-from spore.hand.features import UP
 from spore.hand.geometry import check_fov, normal_from_angles, sight_rotation
 from spore.hand.hand import Hand, expected_error
 from spore.hand.images import Box, ImageLike, read_image, read_mask
@@ -27,7 +26,6 @@ from spore.hand.silhouette import Silhouette
 from spore.hand.skin import calibrate
 from spore.hand.symmetric import SymmetricRecipe
 from spore.hand.targets import HandTargets
-from spore.hand.taught import largest_region
 from spore.hand.tracking import Frame, track
 from spore.hand.turning import density_from, face_on
 from spore.stored import require
@@ -48,7 +46,7 @@ class HandEstimator(Estimator):
     recipe : "default" or "paper"
         Our most accurate features and model, or those of the SPORE paper.
     n_jobs : int or None
-        Threads for many images, and for the forest; -1 is one for each core.
+        Cores for many images, and for the forest; -1 is all. A long list of files is shared among processes.
     random_state : int or None
     verbose : int
         Whether to show progress bars on a terminal.
@@ -146,8 +144,8 @@ class HandEstimator(Estimator):
 
         def angles(_: int, image: np.ndarray) -> tuple[float, float]:
             if fov is None and not self.recipe_.cuts_:
-                region = largest_region(image, self.recipe_.find)
-                return self.point(None if region is None else self.recipe_.read(region, UP).density)
+                view = self.recipe_.view_in(image)
+                return self.point(None if view is None else self.recipe_.read(*view).density)
             hands = self.recipe_.find(image)
             return self.point(self._reading(hands[0], image.shape, fov)[0].density if hands else None)
 

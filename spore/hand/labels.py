@@ -9,6 +9,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -211,8 +212,9 @@ def respell(names: Iterable[str], spellings: Sequence[str]) -> np.ndarray:
 
 def write_labels(path: str | os.PathLike[str], labels: Labels) -> None:
     """Write a labels file, with its images named relative to it and its angles to a hundredth of a degree."""
-    folder = Path(path).parent.resolve()
-    names = [Path(os.path.relpath(Path(image).resolve(), folder)).as_posix() for image in labels.images]
+    home = Path(path).parent.resolve()
+    way_to = cache(lambda folder: Path(os.path.relpath(Path(folder).resolve(), home)))
+    names = [(way_to(folder) / name).as_posix() for folder, name in map(os.path.split, labels.images)]
     columns: dict[str, Any] = {"image": names}
     if labels.angles is not None:
         columns.update(zip(ANGLES, np.round(labels.angles, 2).T, strict=True))

@@ -28,7 +28,8 @@ _LONGEST_DAMAGE = 300  # frames in a row that may fail to decode before a file c
 
 
 def silence_opencv() -> None:
-    """Keep OpenCV's and FFmpeg's own logs off stderr. Call it before the first video is opened."""
+    """Keep OpenCV's and FFmpeg's own logs off stderr, in workers too. Call it before the first video is opened."""
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     # The function moved between OpenCV 4 and 5.
     getattr(cv2.utils, "logging", cv2).setLogLevel(0)

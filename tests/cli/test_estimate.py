@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from spore.cli import estimating
 from spore.hand import estimate, track
 from spore.hand.datasets import turning_clip
 from spore.hand.images import read_image, write_image
@@ -53,9 +52,11 @@ def test_a_folder_gives_the_librarys_answers_in_natural_order(spore, folder):
         assert (row["pose"], int(row["width"])) == (hand.pose, hand.box[2])
 
 
-def test_one_core_threads_and_processes_print_the_same(spore, folder, monkeypatch):
+def test_one_core_threads_and_processes_print_the_same(spore, folder, request):
+    for number in range(8):
+        shutil.copy(folder / "10.png", folder / f"copy{number}.png")
     alone, threads = (spore("estimate", folder, "--jobs", jobs) for jobs in (1, 2))
-    monkeypatch.setattr(estimating, "IMAGES_WORTH_PROCESSES", 2)
+    request.getfixturevalue("eager_processes")
     assert alone == threads == spore("estimate", folder, "--jobs", 2)
 
 

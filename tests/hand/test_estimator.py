@@ -1,5 +1,6 @@
 """Training a hand model of one's own, and using it."""
 
+import copy
 import pickle
 
 import cv2
@@ -155,3 +156,11 @@ def test_the_papers_recipe_on_real_fingerspelling(real_data):
     X = fitted.transform(test.images)
     assert metrics.cmae(test.angles, fitted.forest_.predict(X)) <= 7
     assert np.mean(fitted.forest_.predict_label(X) == test.poses) >= 0.93
+
+
+def test_worker_processes_read_files_as_this_one_does(model, data, tmp_path, eager_processes):
+    paths = [tmp_path / f"{row}.png" for row in range(12)]
+    for path, mask in zip(paths, data[0], strict=False):
+        write_image(path, mask)
+    alone, shared = (copy.copy(model).set_params(n_jobs=n_jobs).predict(paths) for n_jobs in (1, 2))
+    np.testing.assert_array_equal(alone, shared)
