@@ -33,11 +33,11 @@ engines = [
 ]
 others = [
     Extension(".".join(source.with_suffix("").parts), [str(source)], extra_compile_args=FLAGS)
-    for source in [Path("spore/_forest.pyx"), *sorted(Path("spore/hand").glob("*.pyx"))]
+    for source in [Path("spore/_forest.pyx"), *sorted(Path("spore/hand").rglob("*.pyx"))]
 ]
-UNCHECKED = {"boundscheck": False, "wraparound": False, "initializedcheck": False, "cdivision": True}
+DIRECTIVES = {"boundscheck": False, "wraparound": False, "initializedcheck": False, "cdivision": True}
 
 setup(
-    ext_modules=cythonize(engines, compiler_directives=UNCHECKED | {"auto_pickle": False}) + cythonize(others),
+    ext_modules=cythonize(engines + others, compiler_directives=DIRECTIVES | {"auto_pickle": False}),
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

@@ -16,8 +16,8 @@ from mediapipe_server import MediaPipe, decode
 
 import spore
 from spore.hand.datasets import turning_clip
-from spore.hand.faces import find_faces
-from spore.hand.labels import read_table
+from spore.hand.finding.faces import find_faces
+from spore.hand.tables import read_table
 from spore.methods.comparison import markdown_table
 
 MATCH = 0.4
@@ -104,7 +104,7 @@ def track(video, detector):
     """`spore.track`. The detector is hidden only from the tracker, since the scoring needs it."""
     frames = spore.track(video)
     while True:
-        with nullcontext() if detector else mock.patch("spore.hand.faces._cascade", lambda: None):
+        with nullcontext() if detector else mock.patch("spore.hand.finding.faces._cascade", lambda: None):
             frame = next(frames, None)
         if frame is None:
             return

@@ -17,7 +17,7 @@ import spore
 from spore import plots
 from spore.hand.anatomy import landmark_errors, skeleton
 from spore.hand.datasets import training_scenes
-from spore.hand.finding import hands_in_mask
+from spore.hand.finding.search import hands_in_mask
 from spore.hand.gloves import read_glove
 from spore.hand.joints import JointEstimator
 from spore.hand.labels import read_labels

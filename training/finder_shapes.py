@@ -6,13 +6,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from spore.hand import regions
 from spore.hand.anatomy import FLEXIONS, SPREADS, WRIST
 from spore.hand.datasets import training_scenes
-from spore.hand.flesh import ARM_LENGTH, forearm_direction
+from spore.hand.finding import regions
+from spore.hand.finding.palms import BACK, COMPASS
 from spore.hand.geometry import hand_rotation
-from spore.hand.palms import BACK, COMPASS
-from spore.hand.rendering import iterate_masks, smooth_noise
+from spore.hand.rendering import iterate_masks
+from spore.hand.rendering.flesh import ARM_LENGTH, forearm_direction
+from spore.hand.rendering.noise import smooth_noise
 from spore.hand.scenes import Scenes
 
 SIDE = 288  # pixels
@@ -22,7 +23,7 @@ MIDDLE = SIDE / 2 * (1 + 1j)
 
 
 class Shape(NamedTuple):
-    """A coarse outline with its true palm and extent, as `spore.hand.palms` has them. NaN where it is no hand."""
+    """A coarse outline with its true palm and extent, as `palms` has them. NaN where it is no hand."""
 
     outline: np.ndarray
     palm: np.ndarray = np.full(2, np.nan, complex)

@@ -6,13 +6,13 @@ import numpy as np
 
 from spore.hand.anatomy import ARCH, FLEXIONS, JOINT_LIMITS, SPREADS, THUMB, skeleton
 from spore.hand.datasets import training_scenes
-from spore.hand.finding import hands_in_mask
+from spore.hand.finding import Silhouette
+from spore.hand.finding.search import hands_in_mask
 from spore.hand.geometry import angles_from_normal, hand_rotation
 from spore.hand.joint_examples import add_clutter
 from spore.hand.poses import FREE_POSE, PLANAR_POSES, POSES
 from spore.hand.rendering import SIZE, iterate_masks
 from spore.hand.scenes import Scenes
-from spore.hand.silhouette import Silhouette
 
 # A back casts the silhouette of the other hand's palm at the opposite tilt. With as many backs as palms, every answer
 # would be a toss-up; so the model takes it that people mostly show a camera the palm.

@@ -11,7 +11,8 @@ import cv2
 import numpy as np
 
 from spore.hand.datasets import training_scenes
-from spore.hand.rendering import render_masks, smooth_noise
+from spore.hand.rendering import render_masks
+from spore.hand.rendering.noise import smooth_noise
 from spore.hand.shading import render_photos
 
 SHAPES = ((120, 160), (160, 120), (136, 136), (104, 184))

@@ -6,8 +6,8 @@ import numpy as np
 from finder_shapes import Shape, hands, other_shapes
 from tqdm import trange
 
-from spore.hand import palms
-from spore.hand.palms import EXTENT, INPUTS, LOGIT, OUTPUTS, STEP
+from spore.hand.finding import palms
+from spore.hand.finding.palms import EXTENT, INPUTS, LOGIT, OUTPUTS, STEP
 from spore.methods.networks import Adam
 from spore.methods.perceptron import activations, gradients, initial_layers
 

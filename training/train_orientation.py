@@ -9,10 +9,10 @@ from orientation_examples import found_silhouettes, knuckle_angles, usual_scenes
 from tqdm import tqdm
 
 from spore.hand import HandEstimator
-from spore.hand.features import SHAPE_FEATURES, shape_features
 from spore.hand.joint_examples import flawed_silhouettes
-from spore.hand.symmetric import SymmetricRecipe
-from spore.hand.turning import angles_in, upright_axes
+from spore.hand.recipes import SymmetricRecipe
+from spore.hand.recipes.features import SHAPE_FEATURES, shape_features
+from spore.hand.recipes.turning import angles_in, upright_axes
 from spore.methods.projection import Projection
 
 OUTPUT = Path(__file__).parents[1] / "spore" / "data" / "orientation.spore"

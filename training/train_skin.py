@@ -8,8 +8,8 @@ import numpy as np
 from skin_scenes import painted_scenes
 from tqdm import tqdm
 
-from spore.hand.patches import Patches
-from spore.hand.skin import predict, shrink
+from spore.hand.skin.guessing import predict, shrink
+from spore.hand.skin.patches import Patches
 from spore.methods import perceptron
 from spore.methods.networks import Adam
 

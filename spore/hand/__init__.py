@@ -2,17 +2,15 @@
 
 Start with `estimator`, which ties the steps together, and `hand`, its answer. The other modules, by step:
 
-read      images, video, batches (many images at once), labels (CSV), gloves, depth (frames to labels)
-skin      skin, from patches, as a table of skin_colours; skin_tracking adapts it through a video
-faces     faces (the detector), heads (a guess without it), face_tracking
-find      finding: regions -> palms -> cutting -> silhouette; taught is more lenient, for a user's own model
-judge     features -> recipes, or symmetric for the shipped model; targets, turning, geometry, evaluation
-joints    joints, with fitting, inner_lines and joint_examples; paper_joints is the second paper's recipe
-follow    tracking: following (which hand is which), tracks (one hand), filtering (its orientation)
-render    anatomy, poses and flesh -> scenes -> rendering (masks, depth) or shading (photos); datasets
+read      images (files, then pixels), video, boxes, batches (many at once)
+find      skin/, then finding/
+judge     recipes/ and joints/; paper_joints is the second paper's recipe
+follow    tracking/
+label     labels and gloves, which are tables; depth (frames to labels); evaluation
+render    anatomy and poses -> scenes -> rendering/ (masks, depth) or shading (photos); datasets, joint_examples
 show      drawing, window
 
-Those that start with an underscore are their loops, in Cython.
+`geometry` defines the angles. Modules that start with an underscore are loops, in Cython.
 """
 
 from collections.abc import Iterator

@@ -16,18 +16,17 @@ from numpy.typing import ArrayLike
 from spore.forest import Estimator, Grid
 from spore.forest.checks import check_choice
 from spore.forest.files import load
-from spore.hand import finding
 from spore.hand.batches import map_images
+from spore.hand.boxes import Box
+from spore.hand.finding import Silhouette, search
 from spore.hand.geometry import check_fov, normal_from_angles, sight_rotation
 from spore.hand.hand import Hand, expected_error
-from spore.hand.images import Box, ImageLike, read_image, read_mask
-from spore.hand.recipes import RECIPES, Reading, Recipe
-from spore.hand.silhouette import Silhouette
+from spore.hand.images import ImageLike, read_image, read_mask
+from spore.hand.recipes import RECIPES, Reading, Recipe, SymmetricRecipe
+from spore.hand.recipes.targets import HandTargets
+from spore.hand.recipes.turning import density_from, face_on
 from spore.hand.skin import calibrate
-from spore.hand.symmetric import SymmetricRecipe
-from spore.hand.targets import HandTargets
 from spore.hand.tracking import Frame, track
-from spore.hand.turning import density_from, face_on
 from spore.stored import require
 
 # A reliable hand is neither edge-on nor open to just any orientation.
@@ -297,9 +296,9 @@ class HandEstimator(Estimator):
         if not reading.familiar or expected_error(reading.density, self.grid_, angles) > _WIDEST_SPREAD:
             return False
         if self._is_taught:
-            return silhouette.score >= finding.LIKELY
+            return silhouette.score >= search.LIKELY
         facing = normal_from_angles(angles) @ ((0, 0, 1) if sight is None else sight[:, 2])
-        return bool(silhouette.score >= finding.SURE and not silhouette.cut_off and facing > _EDGE_ON)
+        return bool(silhouette.score >= search.SURE and not silhouette.cut_off and facing > _EDGE_ON)
 
     def _check_loaded(self) -> None:
         require(isinstance(self.recipe_, Recipe) and self.recipe_.__sklearn_is_fitted__(), "it holds no model")

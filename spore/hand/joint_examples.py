@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from spore.hand import _outline, regions
 from spore.hand.datasets import training_scenes
+from spore.hand.finding import Silhouette, _outline, regions
 from spore.hand.poses import FREE_POSE, POSES
-from spore.hand.rendering import SIZE, iterate_masks, smooth_noise
+from spore.hand.rendering import SIZE, iterate_masks
+from spore.hand.rendering.noise import smooth_noise
 from spore.hand.scenes import Scenes
 from spore.hand.shading import render_photos
-from spore.hand.silhouette import Silhouette
 
 _CLUTTERED = 0.35  # the share of masks with something stuck to the hand or missing from it
 

@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from spore.hand.rendering import SIZE, render_depth, render_masks, smooth_noise
+from spore.hand.rendering import SIZE, render_depth, render_masks
+from spore.hand.rendering.noise import smooth_noise
 from spore.hand.scenes import Scenes
 
 _LIGHT_SKIN, _DARK_SKIN = np.array([172, 192, 238]), np.array([62, 86, 132])  # BGR

@@ -5,7 +5,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from spore.hand.skin_colours import reduce
+from spore.hand.boxes import reduce
 
 _NO_TKINTER = (
     "a window needs tkinter, which this Python lacks: install python3-tk (Debian, Ubuntu), "

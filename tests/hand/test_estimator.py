@@ -12,10 +12,10 @@ from spore import HandEstimator, metrics
 from spore.hand.datasets import paper_four_poses
 from spore.hand.images import write_image
 from spore.hand.labels import read_labels
+from spore.hand.recipes.targets import HandTargets
 from spore.hand.rendering import render_masks
 from spore.hand.scenes import Scenes
 from spore.hand.shading import render_photos
-from spore.hand.targets import HandTargets
 
 BLANK = np.zeros((160, 160), bool)
 LINE = cv2.line(BLANK.astype(np.uint8), (5, 10), (150, 140), 1, 2)

@@ -5,10 +5,10 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from spore import Grid, Hand
+from spore.hand.finding import Silhouette
 from spore.hand.geometry import angles_from_normal, hand_rotation, normal_from_angles, sight_rotation
+from spore.hand.recipes.turning import angles_in, density_from, face_on, upright_axes
 from spore.hand.scenes import Scenes
-from spore.hand.silhouette import Silhouette
-from spore.hand.turning import angles_in, density_from, face_on, upright_axes
 
 GRID = Grid(-90, 90, (90, 90))
 

@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 import pytest
 
-from spore.hand.images import check_box, decode_image, read_image, read_mask, write_image
+from spore.hand.boxes import check_box
+from spore.hand.images import decode_image, read_image, read_mask, write_image
 from spore.hand.rendering import render_masks
 from spore.hand.scenes import Scenes
 from spore.hand.shading import render_photos

@@ -6,11 +6,21 @@ import pytest
 import spore
 from spore.hand.anatomy import JOINT_NAMES, landmark_errors, skeleton
 from spore.hand.datasets import training_scenes
-from spore.hand.finding import hands_in_mask
-from spore.hand.fitting import JOINTS, SHIFT, STATE_SIZE, Target, View, discs_of, landmarks_of, project, true_states
+from spore.hand.finding.search import hands_in_mask
 from spore.hand.geometry import sight_rotation
 from spore.hand.joint_examples import joint_scenes
 from spore.hand.joints import JointEstimator
+from spore.hand.joints.fitting import (
+    JOINTS,
+    SHIFT,
+    STATE_SIZE,
+    Target,
+    View,
+    discs_of,
+    landmarks_of,
+    project,
+    true_states,
+)
 from spore.hand.labels import read_labels
 from spore.hand.paper_joints import (
     PaperJointEstimator,

@@ -7,10 +7,10 @@ from scipy.spatial.transform import Rotation
 
 from spore.hand import datasets
 from spore.hand.anatomy import skeleton
-from spore.hand.flesh import CONES, flesh
 from spore.hand.images import read_image
 from spore.hand.labels import read_labels
 from spore.hand.rendering import iterate_masks, render_depth, render_masks
+from spore.hand.rendering.flesh import CONES, flesh
 from spore.hand.scenes import Scenes
 from spore.hand.shading import render_photos
 

@@ -8,10 +8,10 @@ import spore
 from spore import HandEstimator, metrics
 from spore.hand.datasets import training_scenes
 from spore.hand.geometry import sight_rotation
+from spore.hand.recipes.turning import angles_in, upright_axes
 from spore.hand.rendering import render_masks
 from spore.hand.scenes import Scenes
 from spore.hand.shading import render_photos
-from spore.hand.turning import angles_in, upright_axes
 
 MODEL = HandEstimator.pretrained()
 

@@ -1,0 +1,3 @@
+import numpy as np
+
+def sample(photo: np.ndarray, step: float) -> np.ndarray: ...

@@ -1,0 +1,74 @@
+"""The shipped model's recipe: the default one, made to treat left and right alike, and to name the thumb's side."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+
+from spore.hand.finding import Silhouette, find_hands
+from spore.hand.recipes.base import Reading, Recipe
+from spore.hand.recipes.features import SHAPE_FEATURES, shape_features
+from spore.hand.recipes.tilt import TILT_TARGETS, tilt_cues, tilt_forest, tilt_targets
+from spore.hand.recipes.turning import upright_axes
+from spore.methods.projection import Projection
+
+_THUMB = TILT_TARGETS  # the output after the tilt's: positive for a thumb on the right
+_MIRROR = np.array([-1, 1, 1, 1, -1, -1], np.float32)  # what a mirror does to those outputs
+
+
+class SymmetricRecipe(Recipe):
+    """Projects each hand and its mirror image, and shows the forest their mean with the thumb on the right.
+
+    So mirroring an outline mirrors the answer. It needs far more hands than a user has, and learns in two steps
+    from separate ones: see training/train_orientation.py.
+    """
+
+    cuts_ = True
+
+    def find(self, image: np.ndarray, **options: Any) -> list[Silhouette]:
+        return find_hands(image, **options)
+
+    def fit_projection(
+        self, projection: Projection, X: np.ndarray, angles: np.ndarray, thumb_right: np.ndarray, poses: np.ndarray
+    ) -> Self:
+        """Train `projection` on (n, features) of upright hands, with their (n, 2) angles in those axes."""
+        self.projection_ = projection.fit(X, np.column_stack([tilt_targets(angles), thumb_right - 0.5]), poses)
+        self.classes_ = projection.classes_
+        return self
+
+    def fit_forest(self, pairs: np.ndarray, angles: np.ndarray, **parameters: Any) -> Self:
+        """Train the forest on (n, 2, features) of other hands, each as it is and mirrored, and the former's angles."""
+        cues, _, sides = self._cues(pairs)
+        angles = np.column_stack([angles[:, 0] * sides, angles[:, 1]])
+        self.forest_ = tilt_forest(angles, **self.get_params(), **parameters).fit(cues, angles)
+        self.grid_, self.novelty_ = self.forest_.grid_, float(np.quantile(cues[:, -1], 0.99))
+        return self
+
+    def read(self, outline: np.ndarray, up: Any) -> Reading:
+        cues, proba, sides = self._cues(np.array([[shape_features(outline, up), shape_features(outline, up, True)]]))
+        left = bool(sides[0] < 0)
+        density = self.forest_.predict_density(cues)[0]
+        return Reading(
+            density, proba[0], upright_axes(up, left), cues[0, -1] < self.novelty_, "left" if left else "right"
+        )
+
+    def thumb(self, outline: np.ndarray, up: Any) -> str:
+        """The thumb's side alone, from one look."""
+        return "left" if self.projection_.transform(shape_features(outline, up)[None])[0, _THUMB] < 0 else "right"
+
+    def _cues(self, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The forest's features, the poses' probabilities, and the thumbs' sides as -1 or 1."""
+        outputs, novelty = self.projection_.transform_with_novelty(pairs.reshape(-1, SHAPE_FEATURES))
+        outputs, novelty = outputs.reshape(len(pairs), 2, -1), novelty[::2] + novelty[1::2]
+        outputs[:, 1, : len(_MIRROR)] *= _MIRROR
+        mean = (outputs[:, 0] + outputs[:, 1]) / 2
+        sides = np.copysign(1, mean[:, _THUMB])
+        mean[sides < 0, : len(_MIRROR)] *= _MIRROR
+        # An unclear thumb, two looks that disagree and a strange shape all warn of a large error.
+        disagreement = np.abs(outputs[:, 0, :2] - outputs[:, 1, :2]).sum(axis=1)
+        return (
+            np.column_stack([tilt_cues(mean), mean[:, _THUMB], disagreement, novelty]),
+            mean[:, len(_MIRROR) :],
+            sides,
+        )
