@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import spore
+from spore.hand.finding import find_hands
 
 MODELS = Path(__file__).with_name("models")
 
@@ -26,3 +27,12 @@ def test_a_released_model_gives_its_old_answers(path):
                 np.testing.assert_allclose(found, expected, rtol=1e-4, atol=0.5 if is_hand else 1e-6)
             else:
                 np.testing.assert_array_equal(found, expected)
+
+
+def test_released_joint_models_give_their_old_answers():
+    with np.load(MODELS / "answers.npz") as given, np.load(MODELS / "joints" / "answers.npz") as answers:
+        default, paper = (spore.load(MODELS / "joints" / f"{name}.spore") for name in ("default", "paper"))
+        found = [default.read(find_hands(mask)[0], hand="right") for mask in given["masks"]]
+        np.testing.assert_allclose([list(joints.angles.values()) for joints in found], answers["angles"], atol=0.5)
+        np.testing.assert_allclose([joints.landmarks for joints in found], answers["landmarks"], atol=0.5)
+        np.testing.assert_allclose(paper.predict(given["masks"]), answers["paper"], atol=0.5)
