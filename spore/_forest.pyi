@@ -19,8 +19,8 @@ def bin_column(values: np.ndarray, max_bins: int, edges: np.ndarray, bins: np.nd
 def standard_scores(values: np.ndarray, centre: float, scale: float, out: np.ndarray) -> None:
     """`int16((values - centre) * scale)`, as oblique splits read a feature."""
 
-def draw_bag(seed: int, n_units: int, n_draws: int) -> np.ndarray:
-    """How often each unit comes up in draws with replacement."""
+def draw_bag(seed: int, n_units: int, n_draws: int, ends: np.ndarray | None) -> np.ndarray:
+    """How often each unit comes up in draws with replacement: evenly, or by the running sum `ends` of its chances."""
 
 class Objective:
     """Each row's statistics (rows, k) or class (rows,), and the gain: a C function's address or a Python function."""

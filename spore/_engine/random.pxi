@@ -16,6 +16,16 @@ cdef inline double random_fraction(uint64_t *state) noexcept nogil:
     return (next_random(state) >> 11) / 9007199254740992.0
 
 
+cdef inline int32_t random_interval(uint64_t *state, const double *ends, int32_t count) noexcept nogil:
+    """One of the intervals that follow one another from 0 to `ends`, with a chance in proportion to its length."""
+    cdef double point = random_fraction(state) * ends[count - 1]
+    cdef int32_t first = 0
+    while count > 1:
+        first += (count // 2) * (ends[first + count // 2 - 1] <= point)
+        count -= count // 2
+    return first
+
+
 cdef inline int32_t draw_into_place(int32_t *items, int32_t place, int32_t n_items, uint64_t *state) noexcept nogil:
     """One step of a Fisher-Yates shuffle. Returns where the drawn item came from."""
     cdef int32_t source = place + random_below(state, n_items - place)
@@ -23,10 +33,11 @@ cdef inline int32_t draw_into_place(int32_t *items, int32_t place, int32_t n_ite
     return source
 
 
-def draw_bag(uint64_t seed, int32_t n_units, Py_ssize_t n_draws):
+def draw_bag(uint64_t seed, int32_t n_units, Py_ssize_t n_draws, const double[::1] ends):
+    cdef bint is_even = ends is None
     cdef uint32_t[::1] counts = np.zeros(n_units, np.uint32)
     with nogil:
         seed = next_random(&seed)
         for _ in range(n_draws):
-            counts[random_below(&seed, n_units)] += 1
+            counts[random_below(&seed, n_units) if is_even else random_interval(&seed, &ends[0], n_units)] += 1
     return counts.base

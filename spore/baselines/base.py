@@ -60,4 +60,4 @@ class Baseline(Estimator):
 def forest_like(template: DensityForest | None, kind: type[AnyForest], **changes: Any) -> AnyForest:
     """Return a forest of this kind with the template's settings, or the paper's, wherever they apply."""
     settings = (template or StagedForest.paper().expert).get_params(deep=False)
-    return kind(**{name: settings[name] for name in kind().get_params(deep=False)} | changes)
+    return kind(**{name: settings[name] for name in kind().get_params(deep=False) if name in settings} | changes)

@@ -19,13 +19,31 @@ def draw_seeds(random_state: Any, count: int) -> list[int]:
     return np.random.SeedSequence(random_state).generate_state(count, np.uint64).tolist()
 
 
-def bag_weights(
-    seed: int, weights: np.ndarray, units: np.ndarray | None, n_units: int, n_draws: int | None
-) -> np.ndarray:
-    """The rows' weights in one tree: times the number of draws of their unit, a group or else the row itself."""
-    if n_draws is None:
+@dataclass(frozen=True)
+class Bootstrap:
+    """How a tree's bag is drawn from the units, which are groups or else rows.
+
+    Attributes
+    ----------
+    n_units, n_draws : int
+    ends : (units,) float64 or None
+        The running sum of the units' chances, if those differ.
+    """
+
+    n_units: int
+    n_draws: int
+    ends: np.ndarray | None = None
+
+    def counts(self, seed: int) -> np.ndarray:
+        """(units,): how often each is drawn."""
+        return _forest.draw_bag(seed, self.n_units, self.n_draws, self.ends)
+
+
+def bag_weights(seed: int, weights: np.ndarray, units: np.ndarray | None, bootstrap: Bootstrap | None) -> np.ndarray:
+    """The rows' weights in one tree: times the number of draws of their unit."""
+    if bootstrap is None:
         return weights
-    counts = _forest.draw_bag(seed, n_units, n_draws)
+    counts = bootstrap.counts(seed)
     return weights * (counts if units is None else counts[units])
 
 
@@ -45,11 +63,10 @@ class Bags:
     seen: np.ndarray
 
     @classmethod
-    def record(cls, units: np.ndarray, seeds: list[int], n_draws: int) -> Bags:
-        n_units = int(units.max()) + 1
-        seen = np.zeros((-(-len(seeds) // 8), n_units + 1), np.uint8)
+    def record(cls, units: np.ndarray, seeds: list[int], bootstrap: Bootstrap) -> Bags:
+        seen = np.zeros((-(-len(seeds) // 8), bootstrap.n_units + 1), np.uint8)
         for tree, seed in enumerate(seeds):
-            seen[tree // 8, :-1] |= (_forest.draw_bag(seed, n_units, n_draws) > 0).view(np.uint8) << (7 - tree % 8)
+            seen[tree // 8, :-1] |= (bootstrap.counts(seed) > 0).view(np.uint8) << (7 - tree % 8)
         return cls(units, seen.T)
 
     def exclude(self, leaves: np.ndarray, rows: Any) -> np.ndarray:

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from spore import _forest
 from spore.criteria import Criterion, Mixed, Targets
 from spore.criteria.objectives import prepare_objective
-from spore.forest.bagging import Bags, bag_weights, draw_seeds
+from spore.forest.bagging import Bags, Bootstrap, bag_weights, draw_seeds
 from spore.forest.binning import bin_table
 from spore.forest.checks import check_choice, check_count, check_length, check_weights, number_values
 from spore.forest.leaves import LeafLists
@@ -40,7 +40,8 @@ def leaf_lists(tree: Tree, weights: np.ndarray, items: np.ndarray, width: int) -
 class Nursery:
     """A binned training table, on which trees are grown with the parameters of `forest`.
 
-    Rows of weight 0 are dropped first, and `rows` selects the others.
+    Rows of weight 0 are dropped first, and `rows` selects the others. A row's `emphasis` multiplies its chance of
+    being drawn into a bag, or its weight where rows are not drawn one by one.
     """
 
     def __init__(
@@ -50,15 +51,19 @@ class Nursery:
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         names: np.ndarray | None = None,
+        emphasis: np.ndarray | None = None,
     ) -> None:
         weights = check_weights(sample_weight, len(X))
+        chances = emphasis if forest.bootstrap and groups is None else None
+        if emphasis is not None:
+            weights = check_weights(weights * (emphasis if chances is None else emphasis > 0), len(X))
         self.rows: np.ndarray | slice = slice(None) if weights.all() else np.flatnonzero(weights)
         self.weights, self.names, self.forest = weights[self.rows], names, forest
         self.seeds = draw_seeds(forest.random_state, check_count(forest.n_estimators, "n_estimators", 1))
 
         self.grouped = groups is not None
-        self.units, self.n_units = _number_units(groups, weights)
-        self.n_draws = _count_draws(forest, self.n_units)
+        self.units, n_units = _number_units(groups, weights)
+        self.bootstrap = _bootstrap(forest, n_units, None if chances is None else chances[self.rows])
 
         self.max_depth = 2**31 - 1 if forest.max_depth is None else check_count(forest.max_depth, "max_depth", 1)
         self.settings = _grower_settings(forest, len(self.weights), X.shape[1])
@@ -104,7 +109,7 @@ class Nursery:
 
     def plant(self, seed: int) -> tuple[_forest.Sapling, np.ndarray]:
         """A tree of one leaf, to grow step by step with a `grower`, and its rows' weights."""
-        bag = bag_weights(seed, self.weights, self.units[self.rows], self.n_units, self.n_draws)
+        bag = bag_weights(seed, self.weights, self.units[self.rows], self.bootstrap)
         return _forest.Sapling(bag, seed, len(self.binned.by_column)), bag
 
     def grower(self, criterion: Criterion, targets: Targets) -> _forest.Grower:
@@ -127,7 +132,7 @@ class Nursery:
     @cached_property
     def bags(self) -> Bags | None:
         """The record for out-of-bag predictions, or None without bootstrap."""
-        return Bags.record(self.units, self.seeds, self.n_draws) if self.n_draws else None
+        return Bags.record(self.units, self.seeds, self.bootstrap) if self.bootstrap else None
 
     def _plan(self, criterion: Criterion, targets: Targets) -> tuple[Plan, tuple[Any, ...]]:
         parts = criterion.usable_parts(targets) if isinstance(criterion, Mixed) else [criterion]
@@ -135,7 +140,7 @@ class Nursery:
         objectives = [prepare_objective(part, targets) for part in parts]
         gains = [(gain, n_responses) for _, gain, n_responses in objectives]
         settings = self.settings | {"p_first": p_first}
-        plan = Plan(settings, gains, len(self.weights), self.max_depth, self.n_units, self.n_draws)
+        plan = Plan(settings, gains, len(self.weights), self.max_depth, self.bootstrap)
         table = self.binned.by_column, self.binned.by_row, self.binned.edges, self.binned.scores
         return plan, (*table, *(values for values, _, _ in objectives))
 
@@ -147,15 +152,15 @@ def _number_units(groups: ArrayLike | None, weights: np.ndarray) -> tuple[np.nda
     return np.where(is_used, np.cumsum(is_used) - 1, -1).astype(np.int32)[units], int(is_used.sum())
 
 
-def _count_draws(forest: Any, n_units: int) -> int | None:
-    """The draws in a bag, or None without bootstrap."""
+def _bootstrap(forest: Any, n_units: int, chances: np.ndarray | None) -> Bootstrap | None:
     check_choice(forest.bootstrap, "bootstrap", (True, False))
     check_choice(forest.oob_score, "oob_score", (True, False))
     if not forest.bootstrap:
         require(not forest.oob_score, "oob_score needs bootstrap=True")
         require(forest.max_samples is None, "max_samples needs bootstrap=True")
         return None
-    return check_count(1.0 if forest.max_samples is None else forest.max_samples, "max_samples", 1, share_of=n_units)
+    n_draws = check_count(1.0 if forest.max_samples is None else forest.max_samples, "max_samples", 1, share_of=n_units)
+    return Bootstrap(n_units, n_draws, None if chances is None else np.cumsum(chances / chances.max()))
 
 
 def _grower_settings(forest: Any, n_rows: int, n_features: int) -> dict[str, Any]:

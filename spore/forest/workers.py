@@ -13,7 +13,7 @@ import numpy as np
 
 from spore import _forest
 from spore.criteria.objectives import Gain
-from spore.forest.bagging import bag_weights
+from spore.forest.bagging import Bootstrap, bag_weights
 
 _TASK_WORK = 20_000_000  # rows times features tried, in the trees of one task
 _TASK_TREES = 8  # enough to pay for a task's fresh working memory, however large the table
@@ -29,8 +29,7 @@ class Plan:
     gains: list[tuple[Gain, int]]  # for each criterion: the gain, and the number of responses
     n_rows: int
     max_depth: int
-    n_units: int
-    n_draws: int | None
+    bootstrap: Bootstrap | None
     abandoned: bytearray = field(default_factory=lambda: bytearray(1))  # set to stop the threads that still grow
 
     def make_grower(
@@ -87,7 +86,7 @@ def _grow_trees(
     """One task. Every large array is an argument of its own, since only those reach a Dask worker just once."""
     grower, trees = plan.make_grower(by_column, *arrays), []
     for seed in seeds:
-        bag = bag_weights(seed, weights, units, plan.n_units, plan.n_draws)
+        bag = bag_weights(seed, weights, units, plan.bootstrap)
         sapling = _forest.Sapling(bag, seed, len(by_column))
         grower.grow(sapling, plan.max_depth)
         tree = sapling.export()

@@ -14,6 +14,7 @@ from sklearn import ensemble, tree
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.estimator_checks import check_estimator
 
 import spore
@@ -45,6 +46,32 @@ def test_pipelines_searches_and_data_frames_with_text_labels_work(table):
     )
     search = GridSearchCV(spore.StagedForest(spore.DensityForest(10), 1), {"expert__max_depth": [1, 8]}, cv=2)
     assert search.fit(frame, y).best_params_ == {"expert__max_depth": 8}
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", {0: 1, 2: 7.5}])
+def test_class_weights_are_the_sample_weights_of_scikit_learn_and_are_saved(table, class_weight, tmp_path):
+    X, y = table[0], np.random.default_rng(0).choice(3, len(table[0]), p=[0.8, 0.15, 0.05])
+    forest = spore.ForestClassifier(5, max_depth=2, bootstrap=False, random_state=0)
+    expected = forest.fit(X, y, compute_sample_weight(class_weight, y)).predict_proba(X)
+    forest.set_params(class_weight=class_weight).fit(X, y).save(tmp_path / "weighted.spore")
+    loaded = spore.load(tmp_path / "weighted.spore")
+    np.testing.assert_allclose(loaded.predict_proba(X), expected, atol=1e-6)
+    assert loaded.class_weight == class_weight
+
+
+def test_class_weights_set_the_chance_of_being_drawn():
+    X, y = np.zeros((1000, 1)), np.arange(1000) % 10 // 4  # classes of 40%, 40% and 20%
+    forest = spore.ForestClassifier(200, class_weight={0: 0, 1: 1, 2: 6}, oob_score=True, random_state=0).fit(X, y)
+    np.testing.assert_allclose(forest.predict_proba(X[:1])[0], [0, 0.25, 0.75], atol=0.005)
+    times_drawn = np.array([0, 1, 6]) * 600 / 1600  # 600 draws, over a weight of 1,600
+    out_of_bag = forest._bags.exclude(forest.apply(X), np.arange(1000)) >= 0
+    np.testing.assert_allclose([out_of_bag[y == c].mean() for c in range(3)], np.exp(-times_drawn), atol=0.01)
+
+
+@pytest.mark.parametrize("class_weight", ["heavy", {"lwo": 2}, {"low": -1}])
+def test_bad_class_weights_are_refused(table, class_weight):
+    with pytest.raises(ValueError, match="class_weight"):
+        spore.ForestClassifier(class_weight=class_weight).fit(table[0], table[2])
 
 
 def test_importances_and_the_dump_name_the_feature_that_matters(table):
