@@ -5,19 +5,17 @@ Real photos and glove recordings are used where SPORE_DATA names a folder that h
 
 import argparse
 import os
-import time
 from contextlib import nullcontext
 from pathlib import Path
 
-import cv2
 import numpy as np
-from mediapipe_server import MediaPipe, decode
+from mediapipe_server import MediaPipe
 
 import spore
 from spore import plots
 from spore.hand.anatomy import landmark_errors, skeleton
 from spore.hand.datasets import training_scenes
-from spore.hand.finding.search import hands_in_mask
+from spore.hand.finding import find_hands
 from spore.hand.gloves import read_glove
 from spore.hand.joints import JointEstimator
 from spore.hand.labels import read_labels
@@ -50,7 +48,7 @@ def read_all(scenes, photos=False, told=True):
     """The shipped model's joints for each scene; None where no hand is found."""
     model, found = JointEstimator.pretrained(), []
     for row, mask in enumerate(iterate_masks(scenes)):
-        hands = hands_in_mask(mask, expected=True)
+        hands = find_hands(mask, expected=True)
         photo = render_photos(scenes[row])[0] if photos else None
         hand = ("left" if scenes.left[row] else "right") if told else None
         found.append(model.read(hands[0], photo=photo, hand=hand) if hands else None)
@@ -159,22 +157,8 @@ def real_photos(folder, peer):
     print(f"\n## {len(paths)} real photos\n\n{markdown_table(rows)}")
 
 
-def speed(data, peer, frames=200):
-    cv2.setNumThreads(1)
-    paths, video = read_labels(data / "photos_with_joints/all.csv").images[::4], data / "videos/one_hand.mp4"
-    photos = (spore.estimate(photo, order="bgr", joints=True) for photo in [cv2.imread(str(path)) for path in paths])
-    clip = spore.track(list(decode(video, frames)), order="bgr", joints=True)
-    seconds = {"spore": [np.diff([time.perf_counter() for _ in results]) for results in (photos, clip)]}
-    if peer:
-        seconds["MediaPipe, full"] = [[s for s, _ in run] for run in (peer.photos(paths), peer.video(video, frames))]
-    rows = [(name, *(f"{1000 * np.median(run):.1f}" for run in runs)) for name, runs in seconds.items()]
-    print(
-        f"\n## Median milliseconds, decoded image to joints\n\n{markdown_table([('', 'photo', '720p frame'), *rows])}"
-    )
-
-
 def main():
-    parts = ("paper", "renders", "photos", "speed")
+    parts = ("paper", "renders", "photos")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts, help="the parts to run")
     parser.add_argument("--samples", type=int, default=2000, help="renders in each test set")
@@ -191,13 +175,11 @@ def main():
     if "renders" in arguments.only:
         everyday_views(arguments.samples)
     if not data:
-        print("\nSkipped the glove, the real photos and the timings: SPORE_DATA is not set.")
+        print("\nSkipped the glove and the real photos: SPORE_DATA is not set.")
         return
-    with MediaPipe(arguments.mediapipe) if arguments.mediapipe else nullcontext() as peer:
-        if "photos" in arguments.only:
+    if "photos" in arguments.only:
+        with MediaPipe(arguments.mediapipe) if arguments.mediapipe else nullcontext() as peer:
             real_photos(data / "photos_with_joints", peer)
-        if "speed" in arguments.only:
-            speed(data, peer)
 
 
 if __name__ == "__main__":

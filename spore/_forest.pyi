@@ -51,7 +51,7 @@ class Grower:
         scores: np.ndarray | None,
         oblique_features: int,
         oblique_ridge: float,
-        abandoned: bytes | bytearray = ...,
+        abandoned: bytearray,
     ) -> None: ...
     def grow(self, sapling: Sapling, max_depth: int) -> None:
         """Split the sapling's leaves, and theirs, down to `max_depth`. Raises once `abandoned[0]` is set."""

@@ -1,8 +1,9 @@
-"""Replace a file in one step, so that a failed write leaves the old one whole."""
+"""Write files without losing any: replace one in a single step, or refuse to replace it at all."""
 
 import os
+import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,6 +19,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     temporary = target.with_name(f".{uuid.uuid4().hex}{Path(path).suffix}")
     try:
         yield temporary
+        if target.exists():
+            shutil.copymode(target, temporary)
         temporary.replace(target)
     except OSError as error:
         if error.errno is None or error.filename not in (None, str(temporary)):
@@ -25,3 +28,10 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         raise OSError(error.errno, error.strerror, str(path)) from error  # the user never chose the temporary name
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def refuse_existing(paths: Iterable[Path]) -> None:
+    """Raise FileExistsError for the first of these that exists."""
+    for path in paths:
+        if path.exists():
+            raise FileExistsError(f"{path}: already exists; choose another folder, or remove the old files")

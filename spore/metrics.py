@@ -25,9 +25,14 @@ def cmae(truth: ArrayLike, prediction: ArrayLike) -> float:
     return float(mae(truth, prediction).mean())
 
 
+def constant_guess(truth: ArrayLike) -> np.ndarray:
+    """Return the best constant guess, each target's median, in the shape of `truth`."""
+    return np.broadcast_to(np.median(np.asarray(truth, float), axis=0), np.shape(truth))
+
+
 def constant_cmae(truth: ArrayLike) -> float:
-    """Return the CMAE of the best constant guess, the median. A method that has learned anything beats it."""
-    return cmae(truth, np.broadcast_to(np.median(np.asarray(truth, float), axis=0), np.shape(truth)))
+    """Return the CMAE of the best constant guess. A method that has learned anything beats it."""
+    return cmae(truth, constant_guess(truth))
 
 
 def constant_accuracy(truth: ArrayLike) -> float:

@@ -45,7 +45,7 @@ def hands(n: int, seed: int) -> Iterator[Shape]:
         elbows, scales = scenes.project(
             scenes.place(ARM_LENGTH * forearm_direction(scenes.joints)[:, None]), (SIDE, SIDE)
         )
-        scale = scenes.project(scenes.position[:, None], (SIDE, SIDE))[1][:, 0]
+        scale = scenes.scale((SIDE, SIDE))
         # The palm's length and breadth together tell its size, whatever its shape.
         radii = 0.26 * scale * np.linalg.norm(spatial[:, [9, 17]] - spatial[:, [0, 5]], axis=2).sum(axis=1)
         for row, mask in enumerate(iterate_masks(scenes, (SIDE, SIDE))):

@@ -6,8 +6,7 @@ import numpy as np
 
 from spore.hand.anatomy import ARCH, FLEXIONS, JOINT_LIMITS, SPREADS, THUMB, skeleton
 from spore.hand.datasets import training_scenes
-from spore.hand.finding import Silhouette
-from spore.hand.finding.search import hands_in_mask
+from spore.hand.finding import Silhouette, find_hands
 from spore.hand.geometry import angles_from_normal, hand_rotation
 from spore.hand.joint_examples import add_clutter
 from spore.hand.poses import FREE_POSE, PLANAR_POSES, POSES
@@ -64,11 +63,11 @@ def knuckle_angles(scenes: Scenes, rng: np.random.Generator) -> np.ndarray:
 
 def found_silhouettes(scenes: Scenes, rng: np.random.Generator) -> Iterator[tuple[int, Silhouette]]:
     """Yield each scene's row and what the finder cuts from its mask, unless it takes the hand the wrong way up."""
-    landmarks, scales = scenes.landmarks(SIZE), scenes.project(scenes.position[:, None], SIZE)[1][:, 0]
+    landmarks, scales = scenes.landmarks(SIZE), scenes.scale(SIZE)
     for row, (mask, roll) in enumerate(zip(iterate_masks(scenes), scenes.roll, strict=True)):
         if rng.random() < CLUTTERED:
             add_clutter(mask, landmarks[row], scales[row], rng)
-        for hand in hands_in_mask(mask, expected=True)[:1]:
+        for hand in find_hands(mask, expected=True)[:1]:
             if abs((hand.roll - roll + 180) % 360 - 180) < 60:
                 yield row, hand
 

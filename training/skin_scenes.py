@@ -22,6 +22,8 @@ CLOTHES = ("grey", "black", "white", "any", "brown") * 2 + ("cream", "red", "woo
 TO_LOG_BGR = np.array([[1, -1, 1 / 6], [1, 0, -1 / 3], [1, 1, 1 / 6]], np.float32)
 WARM_SHADE = np.array([1, -0.12, 0], np.float32)  # warm surfaces light their own shadows
 
+Sprite = tuple[np.ndarray, np.ndarray, np.ndarray]
+
 
 def painted_scenes(n: int, seed: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield n BGR photos, each with its bool skin mask. One in twenty has no skin."""
@@ -35,7 +37,7 @@ def painted_scenes(n: int, seed: int) -> Iterator[tuple[np.ndarray, np.ndarray]]
         yield photograph(canvas), canvas.skin
 
 
-def hand_sprites(n: int, seed: int) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+def hand_sprites(n: int, seed: int) -> list[Sprite]:
     """Each hand's mask, its log shading, and its wrist and middle knuckle in pixels."""
     scenes = training_scenes(n, seed).replace(forearm=10, roughness=0)
     masks = render_masks(scenes, (SPRITE, SPRITE))
@@ -190,7 +192,7 @@ def paint_skin(canvas: Canvas, mask: np.ndarray, colour: np.ndarray, shade: np.n
     canvas.paint(mask, field, is_skin=True)
 
 
-def paint_person(canvas: Canvas, hands: list) -> None:
+def paint_person(canvas: Canvas, hands: list[Sprite]) -> None:
     rng, colour = canvas.rng, skin_colour(canvas.rng)
     cloth = surface(canvas, rng.uniform(0.02, 0.2), CLOTHES)
     length = (
@@ -231,7 +233,7 @@ def paint_head(canvas: Canvas, centre: np.ndarray, length: float, colour: np.nda
 
 
 def paint_arm(
-    canvas: Canvas, hand: tuple, centre: np.ndarray, length: float, colour: np.ndarray, cloth: np.ndarray
+    canvas: Canvas, hand: Sprite, centre: np.ndarray, length: float, colour: np.ndarray, cloth: np.ndarray
 ) -> None:
     rng, (sprite, sprite_shade, bone) = canvas.rng, hand
     view = cv2.getRotationMatrix2D((SPRITE / 2, SPRITE / 2), rng.uniform(0, 360), length / (0.62 * SPRITE))

@@ -9,7 +9,7 @@ from tqdm import trange
 from spore.hand.finding import palms
 from spore.hand.finding.palms import EXTENT, INPUTS, LOGIT, OUTPUTS, STEP
 from spore.methods.networks import Adam
-from spore.methods.perceptron import activations, gradients, initial_layers
+from spore.methods.perceptron import activations, decay, gradients, initial_layers
 
 OUTPUT = Path(__file__).parents[1] / "spore" / "data" / "finder.npz"
 HANDS, OTHERS = 70_000, 32_000
@@ -68,8 +68,7 @@ def train(shapes: list[Shape], steps: int = STEPS, seed: int = 0) -> list[np.nda
         rate = LEARNING_RATE * min(50 * progress, 1 - progress)
         # The offset keeps the optimizer's averages for dead units from becoming denormal, which is slow.
         optimizer.step([gradient + 1e-12 for gradient in gradients(layers, values[:-1], slopes)], rate)
-        for weights in layers[::2]:
-            weights *= 1 - rate * WEIGHT_DECAY
+        decay(layers, rate * WEIGHT_DECAY)
 
         # The likeliest false palm wanders on.
         false = np.where(_within(wanted, NEAR), -np.inf, outputs[:, LOGIT]).reshape(-1, 4)

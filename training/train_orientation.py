@@ -1,7 +1,7 @@
 """Rebuild spore/data/orientation.spore from renders alone, in about ten minutes of one core."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +9,7 @@ from orientation_examples import found_silhouettes, knuckle_angles, usual_scenes
 from tqdm import tqdm
 
 from spore.hand import HandEstimator
+from spore.hand.finding import Silhouette
 from spore.hand.joint_examples import flawed_silhouettes
 from spore.hand.recipes import SymmetricRecipe
 from spore.hand.recipes.features import SHAPE_FEATURES, shape_features
@@ -19,7 +20,9 @@ OUTPUT = Path(__file__).parents[1] / "spore" / "data" / "orientation.spore"
 SIDES = (False, True)
 
 
-def projection_examples(n: int, seed: int, cut: Callable) -> tuple[np.ndarray, ...]:
+def projection_examples(
+    n: int, seed: int, cut: Callable[..., Iterator[tuple[int, Silhouette]]]
+) -> tuple[np.ndarray, ...]:
     """Two warps of each hand, one of them mirrored: features, angles, whether the thumb is on the right, and poses."""
     scenes, rng = usual_scenes(n, seed), np.random.default_rng(seed)
     X, axes, rows = np.empty((2 * n, SHAPE_FEATURES), np.float16), [], []

@@ -20,6 +20,7 @@ BATCH = 512
 ROWS_A_SCENE = 48
 
 Layers = list[np.ndarray]
+Scene = tuple[np.ndarray, np.ndarray]  # a small photo, and its skin
 Rows = tuple[np.ndarray, np.ndarray]
 
 
@@ -45,7 +46,9 @@ def draw(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return rng.choice(len(weights), min(len(weights), ROWS_A_SCENE), replace=False, p=weights / weights.sum())
 
 
-def train(scenes: list, rows_of: Callable[..., Iterator[Rows]], rng: np.random.Generator, *earlier: Layers) -> Layers:
+def train(
+    scenes: list[Scene], rows_of: Callable[..., Iterator[Rows]], rng: np.random.Generator, *earlier: Layers
+) -> Layers:
     """Fit a network by cross-entropy to the rows that each scene gives."""
     rows = []
     for photo, skin in tqdm(scenes, desc="describing"):
@@ -61,14 +64,13 @@ def train(scenes: list, rows_of: Callable[..., Iterator[Rows]], rng: np.random.G
         errors = 0.5 + 0.5 * np.tanh(outputs / 2) - y[batch, None]
         rate = 4e-3 * (1 - step / STEPS)
         optimizer.step(perceptron.gradients(layers, inputs, errors / BATCH), rate)
-        for weights in layers[::2]:
-            weights *= 1 - 0.03 * rate
+        perceptron.decay(layers, 0.03 * rate)
     layers[1] -= mean / deviation @ layers[0]
     layers[0] /= deviation[:, None]
     return layers
 
 
-def reduced_scenes(n: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
+def reduced_scenes(n: int, seed: int) -> list[Scene]:
     scenes = []
     for row, (photo, skin) in enumerate(tqdm(painted_scenes(n, seed), desc="painting", total=n)):
         # The box round a distant hand has fewer pixels than a shrunk photo.
@@ -77,7 +79,7 @@ def reduced_scenes(n: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
     return scenes
 
 
-def train_networks(scenes: list) -> dict[str, np.ndarray]:
+def train_networks(scenes: list[Scene]) -> dict[str, np.ndarray]:
     rng = np.random.default_rng(0)
     seeds = train(scenes, seed_rows, rng)
     networks = {"seeds": seeds, "growth": train(scenes, growth_rows, rng, seeds)}

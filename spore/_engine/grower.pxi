@@ -40,7 +40,7 @@ cdef class Grower:
     def __init__(
         self, cnp.ndarray by_column, cnp.ndarray by_row, const float[:, ::1] edges, list objectives, *, double p_first,
         Py_ssize_t max_features, Py_ssize_t min_samples_leaf, Py_ssize_t min_samples_split, scores, oblique_features,
-        oblique_ridge, abandoned=b"\0",
+        oblique_ridge, abandoned,
     ):
         cdef Objective first = objectives[0], second = objectives[len(objectives) - 1]
         cdef Py_ssize_t n_statistics = max(first.n_statistics, second.n_statistics), i

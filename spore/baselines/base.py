@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from spore.forest import DensityForest, Estimator, Forest
 from spore.forest.checks import check_new_features, check_targets, check_training_features
+from spore.forest.scores import r_squared
 from spore.methods.staging import StagedForest
 
 AnyForest = TypeVar("AnyForest", bound=Forest)
@@ -45,6 +46,10 @@ class Baseline(Estimator):
         """Return (rows,) or (rows, d), as `y` was."""
         X = check_new_features(self, X)
         return self._predict(X).reshape(len(X), *self.target_shape_)
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """R squared."""
+        return r_squared(y, self.predict(X), sample_weight)
 
     def _fit(self, X: np.ndarray, y: np.ndarray, random: np.random.Generator) -> dict[str, Any]:
         """Return the fitted attributes."""

@@ -1,7 +1,6 @@
 """Say what a model file holds."""
 
 import argparse
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from spore.forest.estimator import fitted_parts
+
     if arguments.model is None:
         model, file = spore.HandEstimator.pretrained(), f"shipped with spore {spore.__version__}"
     else:
@@ -24,22 +25,9 @@ def run(arguments: argparse.Namespace) -> None:
         lines.append(("grid", " by ".join(f"{low:.4g} to {high:.4g} in {cells} cells" for low, high, cells in axes)))
     if len(classes := getattr(model, "classes_", ())):
         lines.append(("classes", f"{len(classes)}: {', '.join(map(str, classes))}"))
-    lines += [(name or "forest", _describe(forest)) for name, forest in _forests(model, "")]
+    lines += [(name or "forest", _describe(part)) for name, part in fitted_parts(model) if hasattr(part, "trees_")]
     width = max(len(name) for name, _ in lines)
     print("\n".join(f"{name:{width}}  {text}" for name, text in lines))
-
-
-def _forests(part: Any, name: str) -> Iterator[tuple[str, Any]]:
-    """Yield every fitted forest inside a model, with the name of the attribute that holds it."""
-    if hasattr(part, "trees_"):
-        yield name, part
-    elif isinstance(part, list):
-        for number, item in enumerate(part):
-            yield from _forests(item, f"{name} {number + 1}")
-    elif hasattr(part, "get_params"):
-        for attribute, value in vars(part).items():
-            if attribute.endswith("_"):
-                yield from _forests(value, attribute.strip("_").replace("_", " "))
 
 
 def _describe(forest: Any) -> str:

@@ -18,7 +18,7 @@ KINECT_FOCAL = 575.8
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add, positive = parser.add_argument, options.between(0)
     add("depth", type=Path, nargs="+", metavar="DEPTH", help="16-bit or float depth images, or folders of them")
-    add("-o", "--output", type=Path, required=True, metavar="DIR", help="a folder with no labels.csv")
+    add("-o", "--output", type=Path, required=True, metavar="DIR", help="a folder; no file in it is replaced")
     add("--focal", type=options.numbers(1, 2), metavar="F[,FY]", help=f"in pixels (default: Kinect's {KINECT_FOCAL})")
     add("--centre", "--center", type=options.numbers(2), metavar="X,Y", help="principal point (default: the middle)")
     add("--scale", type=positive, default=1, metavar="MM", help="millimetres in a unit of depth (default: 1)")
@@ -39,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     import numpy as np
 
+    from spore.atomic import refuse_existing
     from spore.hand.batches import map_in_order
     from spore.hand.images import IMAGE_SUFFIXES
     from spore.hand.labels import Labels, write_labels
@@ -54,10 +55,9 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.focal and min(arguments.focal) <= 0:
         raise ValueError("--focal must be above 0")
     labels_path = arguments.output / "labels.csv"
-    if labels_path.exists():
-        raise FileExistsError(f"{labels_path}: already exists; choose another folder, or remove it")
     masks = mirrored(frames, arguments.output / "masks", [".png"] * len(frames))
     check_outputs(masks, frames + photos)
+    refuse_existing([labels_path, *masks])
     make_folder(arguments.output)
 
     images, angles = [], []

@@ -13,7 +13,7 @@ from spore.cli.paths import make_folder
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("-o", "--output", type=Path, required=True, metavar="DIR", help="a folder with no labels.csv")
+    add("-o", "--output", type=Path, required=True, metavar="DIR", help="a folder; no file in it is replaced")
     add("-n", "--count", type=options.whole(1), metavar="N", help="images (default: 1000, or all of a paper's set)")
     add("--size", type=options.whole(32), metavar="PIXELS", help="a side (default: 160, or 320 for a paper's set)")
     add("--photos", action="store_true", help="shaded colour pictures in place of masks")

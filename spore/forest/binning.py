@@ -12,7 +12,7 @@ from spore.forest.threads import SMALL_WORK, run_each
 
 _SAMPLE = 2048
 _CACHED_VALUES = 8 << 20
-_SCORE_UNIT = 2048  # a standard deviation, in the 16-bit scores that oblique splits read
+SCORE_UNIT = 2048  # a standard deviation, in the 16-bit scores that oblique splits read
 
 
 @dataclass(frozen=True)
@@ -47,14 +47,15 @@ def bin_table(
     """Bin `X[rows]`, a few columns at a time."""
     indices = np.arange(len(X))[rows]
     n_rows, n_features = len(indices), X.shape[1]
-    sample = indices[:: -(-n_rows // _SAMPLE)]
     max_bins = min(max_bins, max(255, n_rows))
+    sample = indices[:: -(-n_rows // max(_SAMPLE, 8 * max_bins))]  # dense enough to show values that bins must part
+    step = 1 + 256 * _SAMPLE // len(sample)
     dtype = np.uint8 if max_bins <= 255 else np.uint16
     binned = Binned(
         by_column=np.empty((n_features, n_rows), dtype),
         by_row=np.empty((n_rows, n_features), dtype) if n_rows * n_features > _CACHED_VALUES else None,
         edges=np.empty((n_features, max(255, max_bins)), np.float32),
-        offsets=np.concatenate([_choose_offsets(X[sample, j : j + 256]) for j in range(0, n_features, 256)]),
+        offsets=np.concatenate([_choose_offsets(X[sample, j : j + step]) for j in range(0, n_features, step)]),
         scores=np.empty((n_features, n_rows), np.int16) if oblique else None,
         centres=np.zeros(n_features, np.float32),
         scales=np.zeros(n_features, np.float32),
@@ -104,10 +105,10 @@ def _choose_offsets(sample: np.ndarray) -> np.ndarray:
 
 
 def _choose_scale(column: np.ndarray) -> tuple[float, float]:
-    """A centre, and the factor that makes a standard deviation `_SCORE_UNIT`. Outliers sway neither."""
+    """A centre, and the factor that makes a standard deviation `SCORE_UNIT`. Outliers sway neither."""
     present = np.sort(column[~np.isnan(column)]).astype(np.float64)
     if len(present) == 0:
         return 0.0, 0.0
     trim = len(present) // 100
     spread = present[trim : len(present) - trim].std() or present.std()
-    return present[len(present) // 2], min(_SCORE_UNIT / spread, 1e38) if spread else 0.0
+    return present[len(present) // 2], min(SCORE_UNIT / spread, 1e38) if spread else 0.0

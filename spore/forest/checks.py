@@ -96,16 +96,18 @@ def check_length(values: np.ndarray, n_rows: int, name: str) -> np.ndarray:
     return values
 
 
-def check_targets(y: ArrayLike | None, n_rows: int) -> np.ndarray:
+def check_targets(y: ArrayLike | None, n_rows: int, name: str = "y") -> np.ndarray:
     """Finite float64 targets, (n,) or (n, d) as given."""
     require(y is not None, "This estimator requires y to be passed, but the target y is None")
-    targets = check_length(as_numbers(y, "y"), n_rows, "y").astype(np.float64, order="C", copy=False)
-    require(targets.ndim <= 2 and targets.size, f"y must be (rows,) or (rows, targets), not {targets.shape}")
+    targets = check_length(as_numbers(y, name), n_rows, name).astype(np.float64, order="C", copy=False)
+    require(targets.ndim <= 2 and targets.size, f"{name} must be (rows,) or (rows, targets), not {targets.shape}")
     finite = np.isfinite(targets).reshape(n_rows, -1)
     if not finite.all():
         row, column = np.argwhere(~finite)[0]
         names = column_names(y)
-        raise ValueError(f"y has NaN or infinity in column {column if names is None else names[column]}, row {row}")
+        raise ValueError(
+            f"{name} has NaN or infinity in column {column if names is None else names[column]}, row {row}"
+        )
     return targets
 
 
@@ -113,13 +115,15 @@ def check_labels(labels: ArrayLike | None, n_rows: int, name: str = "y") -> tupl
     """The sorted classes, and each row's index among them."""
     require(labels is not None, "This estimator requires y to be passed, but the target y is None")
     array = check_length(np.asarray(labels), n_rows, name)
+    if array.dtype.kind == "U" and isinstance(labels, list):  # where NumPy has spelled NaN out
+        require(all(label == label for label in labels), f"{name} has missing values")
     if array.shape[1:] == (1,):
         message = f"A column-vector {name} was passed when a 1d array was expected"
         warnings.warn(message, sklearn_exception("DataConversionWarning", UserWarning), stacklevel=3)
         array = array[:, 0]
     require(array.dtype.kind != "c", f"Complex data not supported in {name}")
     if array.dtype.kind == "f":
-        check_targets(array, n_rows)
+        check_targets(array, n_rows, name)
         require((array == np.round(array)).all(), f"Unknown label type: {name} is continuous. Use a regressor")
     return number_values(array, n_rows, name)
 

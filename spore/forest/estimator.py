@@ -7,12 +7,13 @@ import functools
 import inspect
 import os
 import sys
-from collections.abc import Callable
-from typing import Any, ClassVar, NoReturn, Self, TypeVar
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar, NoReturn, Self, TypeVar, cast
 
 from spore.stored import Stored
 
 T = TypeVar("T")
+Fit = TypeVar("Fit", bound=Callable[..., Any])
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -43,11 +44,37 @@ class needs_labels:
         return self.method.__get__(estimator, owner)
 
 
+def all_or_nothing(fit: Fit) -> Fit:
+    """For a `fit` that sets its attributes one by one: if it fails, the estimator is as it was before."""
+
+    @functools.wraps(fit)
+    def guarded(estimator: Any, *arguments: Any, **keywords: Any) -> Any:
+        before = dict(vars(estimator))
+        try:
+            return fit(estimator, *arguments, **keywords)
+        except BaseException:
+            estimator.__dict__ = before
+            raise
+
+    return cast(Fit, guarded)
+
+
 def clone(estimator: T) -> T:
     """An unfitted copy with the same parameters."""
     if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
         return copy.deepcopy(estimator)
     return type(estimator)(**{name: clone(value) for name, value in estimator.get_params(deep=False).items()})
+
+
+def fitted_parts(model: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    """An estimator and then those that its fit made, each with the name of the attribute that holds it."""
+    if isinstance(model, list):
+        for number, item in enumerate(model, 1):
+            yield from fitted_parts(item, f"{name} {number}")
+    elif isinstance(model, Estimator):
+        yield name, model
+        for attribute in filter(_is_fitted_name, vars(model)):
+            yield from fitted_parts(vars(model)[attribute], attribute.strip("_").replace("_", " "))
 
 
 def _defaults(kind: type) -> dict[str, Any]:

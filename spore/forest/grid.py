@@ -67,7 +67,7 @@ class Grid(Stored):
         Parameters
         ----------
         cell_size : optional
-            By default there are about 256 cells for one target, and about 4,096 in all for more.
+            By default there are about 256 cells for one target, 64 x 64 for two, and fewer along each axis for more.
         margin : optional
             Room beyond the targets; three cells by default.
         periods : optional

@@ -12,10 +12,11 @@ from typing import Any
 
 import numpy as np
 
+from spore.forest.binning import SCORE_UNIT
+from spore.forest.estimator import fitted_parts
 from spore.forest.regressor import ForestRegressor
 from spore.forest.threads import count_threads
 from spore.forest.trees import Trees
-from spore.stored import Stored, require
 
 _MAX_VALUES = 20_000_000  # in one timed batch
 
@@ -37,20 +38,11 @@ def example_forest() -> ForestRegressor:
     return forest.fit(X, np.sin(X[:, :16]).sum(1))
 
 
-def forests_in(model: Any) -> Iterator[Any]:
-    """The outermost estimators within `model` that predict from a table of features, and those within them."""
-    if isinstance(model, Stored) and hasattr(model, "n_features_in_") and hasattr(model, "predict"):
-        yield model
-    parts = model._state().values() if isinstance(model, Stored) else model if isinstance(model, list | tuple) else ()
-    for part in parts:
-        yield from forests_in(part)
-
-
 def typical_rows(trees: Trees, n_rows: int) -> np.ndarray:
     """Rows that spread over the leaves as data would, drawn from around each feature's thresholds."""
     rng, n_features = np.random.default_rng(0), len(trees.offsets)
     if trees.oblique is not None:
-        spread = 2048 / np.where(trees.oblique.scales > 0, trees.oblique.scales, np.inf)
+        spread = SCORE_UNIT / np.where(trees.oblique.scales > 0, trees.oblique.scales, np.inf)
         X = rng.normal(trees.oblique.centres, spread, (n_rows, n_features))
     else:
         usable = np.abs(trees.threshold) < 1e38
@@ -77,10 +69,10 @@ def median_seconds(function: Callable[[], object], budget: float = 0.2) -> float
 
 def time_prediction(model: Any) -> Iterator[Timing]:
     """Time `predict` on one row and on batches, on one thread and then on all."""
-    inner = list(forests_in(model))
+    inner = [part for _, part in fitted_parts(model) if hasattr(part, "n_features_in_") and hasattr(part, "predict")]
     trees = next((forest.trees_ for forest in inner if isinstance(getattr(forest, "trees_", None), Trees)), None)
-    require(trees is not None, f"a {type(model).__name__} holds no forest to time")
-    assert trees is not None
+    if trees is None:
+        raise ValueError(f"a {type(model).__name__} holds no forest to time")
     forest = copy.copy(next(forest for forest in inner if forest.n_features_in_ == len(trees.offsets)))
     X = typical_rows(trees, min(20_000, 1 + _MAX_VALUES // len(trees.offsets)))
     for n_rows, n_threads in dict.fromkeys([(1, 1), (16, 1), (256, 1), (len(X), 1), (len(X), count_threads(-1))]):

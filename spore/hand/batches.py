@@ -1,5 +1,6 @@
 """Work through many images on all cores, holding only a few at a time."""
 
+import copy
 import math
 import os
 import time
@@ -18,7 +19,7 @@ from spore.hand.images import ImageLike, read_image
 
 T = TypeVar("T")
 
-_BATCH = 16  # items for each thread
+_BATCH = 8  # items for each thread
 _TRIALS = 3  # batches; the first also pays for loading the models
 _START_SECONDS = 0.6  # that a worker process takes to import spore
 _TASK_SECONDS = 2.0  # enough work to pay for sending a model along
@@ -37,7 +38,9 @@ def map_images(
     ):
         raise ValueError("images must be a sequence of images, but this is a single one: put it in a list")
     are_files = isinstance(images, Sequence) and all(isinstance(image, str | os.PathLike) for image in images)
-    tasks = list(enumerate(images)) if are_files else enumerate(images)
+    # A stream, such as a camera's, may fill one buffer again while its earlier images still wait.
+    steady = images if isinstance(images, Sequence | np.ndarray) else map(copy.copy, images)
+    tasks = list(enumerate(steady)) if are_files else enumerate(steady)
     results = map_in_order(lambda task: function(task[0], read_image(task[1], order)), tasks, n_jobs)
     return (
         iter(tqdm(results, "images", length_hint(images) or None, unit="image", disable=None)) if verbose else results

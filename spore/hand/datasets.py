@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from spore.atomic import refuse_existing
 from spore.hand.anatomy import JOINT_NAMES, TRAITS, WRIST, people_from_scores, sample_people
 from spore.hand.batches import map_in_order
 from spore.hand.geometry import hand_rotation
@@ -64,7 +65,7 @@ def _paper_scenes(n: int, n_people: int, poses: Sequence[str], seed: int) -> Sce
 def training_scenes(
     n: int, seed: int = 0, *, poses: Sequence[str] | None = None, max_angle: float = 60.0, n_people: int | None = None
 ) -> Scenes:
-    """Draw the wide variety that the shipped models learn from.
+    """Draw a wide variety of hands. The shipped models' training sets start from it.
 
     Either hand, palm or back, at any roll, 0.25 to 2 metres away, with a sleeve or a bare arm and a clean or ragged
     edge. The palm is on the camera's axis, so the angles are also those against the line of sight.
@@ -155,15 +156,14 @@ def write_dataset(
     """Render scenes into `folder` as masks, or as photos, and return the path of their labels file.
 
     Its columns are image, azimuth, elevation, pose, subject, roll, thumb, hand and the 22 joint angles.
-    A folder that holds a labels file already is refused, since that may be the only record of a user's own images.
+    No file is ever replaced: a folder that holds one of these names already is refused.
     """
     check_size(size)
     labels = Path(folder, "labels.csv")
-    if labels.exists():
-        raise FileExistsError(f"{labels}: already exists; choose another folder, or remove it")
+    names = [f"images/{row:06d}.png" for row in range(len(scenes))]
+    refuse_existing(Path(folder, name) for name in (labels.name, *names))
     Path(folder, "images").mkdir(parents=True, exist_ok=True)
     render = render_photos if photos else render_masks
-    names = [f"images/{row:06d}.png" for row in range(len(scenes))]
     step = 1 if photos else 1 + _SMALL_BATCH // (size[0] * size[1])
 
     def write(task: tuple[Scenes, list[str]]) -> int:

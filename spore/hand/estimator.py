@@ -6,8 +6,7 @@ import copy
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass, field
-from functools import cache, partial
-from importlib.resources import as_file, files
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,16 +14,17 @@ from numpy.typing import ArrayLike
 
 from spore.forest import Estimator, Grid
 from spore.forest.checks import check_choice
-from spore.forest.files import load
 from spore.hand.batches import map_images
 from spore.hand.boxes import Box
 from spore.hand.finding import Silhouette, search
 from spore.hand.geometry import check_fov, normal_from_angles, sight_rotation
 from spore.hand.hand import Hand, expected_error
 from spore.hand.images import ImageLike, read_image, read_mask
+from spore.hand.joints import JointEstimator, Joints
 from spore.hand.recipes import RECIPES, Reading, Recipe, SymmetricRecipe
 from spore.hand.recipes.targets import HandTargets
 from spore.hand.recipes.turning import density_from, face_on
+from spore.hand.shipped import shipped_model
 from spore.hand.skin import calibrate
 from spore.hand.tracking import Frame, track
 from spore.stored import require
@@ -76,7 +76,7 @@ class HandEstimator(Estimator):
     @classmethod
     def pretrained(cls) -> HandEstimator:
         """The shipped model, which has learned from renders alone: either hand, at any roll, to 60 degrees of tilt."""
-        return copy.copy(_shipped())
+        return copy.copy(shipped_model("orientation"))
 
     @property
     def classes_(self) -> np.ndarray:
@@ -184,7 +184,7 @@ class HandEstimator(Estimator):
         *,
         order: str | None = None,
         fov: float | None = None,
-        joints: bool = False,
+        joints: bool | JointEstimator = False,
         mask: ImageLike | None = None,
         box: Box | None = None,
         face: Box | None = None,
@@ -199,8 +199,8 @@ class HandEstimator(Estimator):
         fov : float, optional
             The camera's field of view in degrees, across the image's longer side. With it, angles are against the
             camera's axis; without it, against the line of sight to each hand.
-        joints : bool
-            Whether to add joint angles and landmarks.
+        joints : bool or JointEstimator
+            Whether to add joint angles and landmarks; or the model to read them with, in place of the shipped one.
         mask : path or array, optional
             The photo's skin, in place of our own guess at it.
         box, face : (x, y, width, height), optional
@@ -235,13 +235,14 @@ class HandEstimator(Estimator):
         silhouette: Silhouette,
         image_shape: tuple[int, ...],
         fov: float | None = None,
-        joints: bool = False,
+        joints: bool | JointEstimator = False,
         photo: np.ndarray | None = None,
     ) -> Hand:
         """Read a hand that has been found already. A BGR `photo` helps `joints` to tell a palm from a back."""
         reading, sight = self._reading(silhouette, image_shape, fov)
         azimuth, elevation = self.point(reading.density)
         names = self.classes_.tolist()
+        reader = joints if isinstance(joints, JointEstimator) else shipped_model("joints") if joints else None
         return Hand(
             azimuth=azimuth,
             elevation=elevation,
@@ -250,13 +251,13 @@ class HandEstimator(Estimator):
             grid=self.grid_,
             pose=None if reading.proba is None else names[reading.proba.argmax()],
             pose_probabilities={} if reading.proba is None else dict(zip(names, reading.proba.tolist(), strict=True)),
-            thumb=reading.thumb or _shipped().recipe_.thumb(silhouette.outline, silhouette.axis),
+            thumb=reading.thumb or shipped_model("orientation").recipe_.thumb(silhouette.outline, silhouette.axis),
             box=silhouette.box,
             centre=tuple(silhouette.centre.tolist()),
             mask=silhouette.mask,
             outline=silhouette.outline,
             reliable=self._is_reliable(silhouette, reading, (azimuth, elevation), sight),
-            **(_joint_fields(silhouette, sight, photo) if joints else {}),
+            **(_joint_fields(reader.read(silhouette, sight, photo)) if reader else {}),
         )
 
     def point(self, density: np.ndarray | None) -> tuple[float, float]:
@@ -304,16 +305,7 @@ class HandEstimator(Estimator):
         require(isinstance(self.recipe_, Recipe) and self.recipe_.__sklearn_is_fitted__(), "it holds no model")
 
 
-@cache
-def _shipped() -> Any:
-    with as_file(files("spore") / "data" / "orientation.spore") as path:
-        return load(path)
-
-
-def _joint_fields(silhouette: Silhouette, sight: np.ndarray | None, photo: np.ndarray | None) -> dict[str, Any]:
-    from spore.hand.joints import JointEstimator
-
-    found = JointEstimator.pretrained().read(silhouette, sight, photo)
+def _joint_fields(found: Joints) -> dict[str, Any]:
     return {
         "joints": found.angles,
         "landmarks": found.landmarks,

@@ -83,7 +83,7 @@ class Evaluation:
         figures = {}
         if self.angles:
             truth, prediction = self.angles
-            constant = np.broadcast_to(np.median(truth, axis=0), truth.shape)
+            constant = metrics.constant_guess(truth)
             figures["error_curve"] = plots.error_curves(truth, {"model": prediction, "best constant": constant})
             figures["true_against_predicted"] = plots.true_against_predicted(truth, prediction)
             if (hands := list(self.examples.values())) and hands[0].grid is not None:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from spore.hand.datasets import training_scenes
-from spore.hand.finding import Silhouette, _outline, regions
+from spore.hand.finding import Silhouette, _outline, find_hands, regions
 from spore.hand.poses import FREE_POSE, POSES
 from spore.hand.rendering import SIZE, iterate_masks
 from spore.hand.rendering.noise import smooth_noise
@@ -34,20 +34,25 @@ def joint_scenes(n: int, seed: int = 0, joints: np.ndarray | None = None) -> Sce
     return scenes if joints is None else scenes.replace(joints=joints[rng.integers(len(joints), size=n)])
 
 
-def flawed_silhouettes(scenes: Scenes, rng: np.random.Generator) -> Iterator[tuple[int, Silhouette]]:
+def flawed_silhouettes(
+    scenes: Scenes, rng: np.random.Generator, found_share: float = 0.0
+) -> Iterator[tuple[int, Silhouette]]:
     """Yield each scene's row and silhouette, unless nothing is left of it.
 
-    The wrist and axis are the true ones plus noise. That is several times quicker than the finder, and it leaves the
-    model with no habit of the finder's to lean on.
+    The wrist and axis are the true ones plus noise, which is quick and leaves the model no habit of the finder's to
+    lean on. But a hand seen along its fingers shows no axis, so `found_share` of them are cut as the finder cuts them.
     """
     landmarks = scenes.landmarks(SIZE)
-    scales = scenes.project(scenes.position[:, None], SIZE)[1][:, 0]
+    scales = scenes.scale(SIZE)
     noise = rng.standard_normal((2, len(scenes), 2)) * (rng.uniform(2, 14, len(scenes)) * scales)[:, None]
     wrists, axes = landmarks[:, 0] + noise[0], landmarks[:, 9] - landmarks[:, 0] + noise[1]
     axes /= np.linalg.norm(axes, axis=1, keepdims=True)
     for row, mask in enumerate(iterate_masks(scenes)):
         if rng.random() < _CLUTTERED:
             add_clutter(mask, landmarks[row], scales[row], rng)
+        if found_share and rng.random() < found_share:
+            yield from ((row, hand) for hand in find_hands(mask, expected=True)[:1])
+            continue
         wrist, axis, knuckle = wrists[row], axes[row], landmarks[row, 9]
         for region in regions.outlines(mask, most=1):
             outline = _outline.cut(region, axis[0], axis[1], wrist @ axis, knuckle[0], knuckle[1])

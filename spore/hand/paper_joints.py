@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from spore.forest import Estimator
+from spore.forest.estimator import all_or_nothing
 from spore.hand.anatomy import JOINT_LIMITS, sample_people
 from spore.hand.rendering import iterate_masks
 from spore.hand.scenes import Scenes
@@ -91,6 +92,7 @@ class PaperJointEstimator(Estimator):
         self.n_components = n_components
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(self, masks: Iterable[np.ndarray], angles: np.ndarray) -> Self:
         """Learn from masks and their (n, 24) angles in degrees, as `sphere_scenes` gives them."""
         angles = from_opposite_side(angles, np.abs(angles[:, 22]) > 90)

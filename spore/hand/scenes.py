@@ -142,6 +142,10 @@ class Scenes:
         scale = focal[:, None] / np.maximum(-points[..., 2], _NEAREST)
         return points[..., :2] * scale[..., None] * [1, -1] + (np.array(size) - 1) / 2, scale
 
+    def scale(self, size: tuple[int, int]) -> np.ndarray:
+        """(n,) pixels a millimetre at the palm."""
+        return self.project(self.position[:, None], size)[1][:, 0]
+
     def landmarks_3d(self) -> np.ndarray:
         """(n, 21, 3) millimetres in camera axes, in MediaPipe's order."""
         return self.place(skeleton(self.joints, self.people))

@@ -46,7 +46,7 @@ def _photo(scene: Scenes, size: tuple[int, int], background: np.ndarray | None) 
     x, y, width, height = cv2.boundingRect(cv2.dilate((depth > 0).view(np.uint8), _NEIGHBOURS))
     if width:
         window = np.s_[y : y + height, x : x + width]
-        scale = float(scene.project(scene.position[:, None], size)[1][0, 0])
+        scale = float(scene.scale(size)[0])
         brightness = _brightness(depth[window], scale, light / np.linalg.norm(light))
         brightness *= 1 + 0.012 * smooth_noise(brightness.shape, 4 * scale, seed)
         bare = render_masks(scene.replace(roughness=0), size)[0][window][..., None]

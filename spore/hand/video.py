@@ -20,7 +20,10 @@ from spore.hand.pixels import interpret, is_grey
 VideoLike = str | os.PathLike | int | Iterable[ImageLike]
 TimedImages = Generator[tuple[int, float, np.ndarray], None, None]
 
-VIDEO_SUFFIXES = frozenset({".3gp", ".avi", ".gif", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm", ".wmv"})
+VIDEO_SUFFIXES = frozenset({
+    ".3gp", ".avi", ".flv", ".gif", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ogv", ".ts",
+    ".webm", ".wmv",
+})  # fmt: skip
 
 _CODECS = {".avi": "MJPG", ".mkv": "mp4v", ".mov": "mp4v", ".mp4": "mp4v", ".webm": "VP80"}
 _DEFAULT_FPS = 30.0

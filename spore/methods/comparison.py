@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from tqdm import tqdm
 
 from spore import metrics
+from spore.forest import Estimator
 from spore.methods.splitting import holdout
 
 
@@ -84,7 +85,7 @@ def markdown_table(rows: Iterable[Sequence[str]]) -> str:
 
 def compare(
     estimators: Mapping[str, Any],
-    X: ArrayLike,
+    X: Any,
     y: ArrayLike,
     *,
     labels: ArrayLike | None = None,
@@ -100,7 +101,7 @@ def compare(
     ----------
     estimators : dict of name to estimator
         Anything with `fit` and `predict`. Each is tested against the first.
-    X : (n, features) array
+    X : (n, features) array or data frame
     y : (n,) or (n, d) array
     labels : (n,) array, optional
         Classes. They go to each `fit` that takes `labels`, and stand in for `y` for a classifier.
@@ -115,7 +116,7 @@ def compare(
     verbose : int
         Above 0, show a progress bar.
     """
-    X, y = np.asarray(X), np.asarray(y, float)
+    X, y = X if hasattr(X, "iloc") else np.asarray(X), np.asarray(y, float)
     labels = None if labels is None else np.asarray(labels)
     seeds = list(range(seeds) if isinstance(seeds, int) else seeds)
     if not estimators or not seeds:
@@ -160,14 +161,14 @@ def _test_rows(test: Any, n_rows: int, seed: int, groups: ArrayLike | None) -> n
 
 
 def _run(
-    estimator: Any, seed: int, X: np.ndarray, y: np.ndarray, labels: np.ndarray | None, test: np.ndarray
+    estimator: Any, seed: int, X: Any, y: np.ndarray, labels: np.ndarray | None, test: np.ndarray
 ) -> tuple[np.ndarray | None, np.ndarray | None]:
     """Return the targets and the labels that a fresh copy of the estimator predicts for the test rows."""
     model = copy.deepcopy(estimator)
     if hasattr(model, "get_params"):
         model.set_params(**{name: seed for name in model.get_params() if name.endswith("random_state")})
     takes_labels = "labels" in inspect.signature(model.fit).parameters
-    if hasattr(model, "predict_proba") and not takes_labels:
+    if _is_classifier(model, takes_labels):
         if labels is None:
             raise ValueError(f"{type(model).__name__} is a classifier: pass labels to compare it")
         model.fit(X[~test], labels[~test])
@@ -179,13 +180,21 @@ def _run(
     return np.reshape(model.predict(X[test]), y[test].shape), None
 
 
+def _is_classifier(model: Any, takes_labels: bool) -> bool:
+    if isinstance(model, Estimator):
+        return model._task == "classifier"
+    if hasattr(model, "__sklearn_tags__") and (kind := model.__sklearn_tags__().estimator_type):
+        return kind == "classifier"
+    return hasattr(model, "predict_proba") and not takes_labels
+
+
 def _means_by(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
     _, codes, counts = np.unique(keys, return_inverse=True, return_counts=True)
     return np.column_stack([np.bincount(codes, column) / counts for column in values.T])
 
 
 def _constant(y: np.ndarray, labels: np.ndarray | None) -> Score:
-    errors = metrics.mae(y, np.broadcast_to(np.median(y, axis=0), y.shape))
+    errors = metrics.mae(y, metrics.constant_guess(y))
     accuracy = None if labels is None else metrics.constant_accuracy(labels)
     return Score(errors, cmae=float(errors.mean()), accuracy=accuracy)
 

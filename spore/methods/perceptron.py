@@ -44,6 +44,12 @@ def activations(layers: list[np.ndarray], inputs: np.ndarray) -> list[np.ndarray
     return values
 
 
+def decay(layers: list[np.ndarray], share: float) -> None:
+    """Shrink the weights, but not the biases, by this share of themselves."""
+    for weights in layers[::2]:
+        weights *= 1 - share
+
+
 def gradients(layers: list[np.ndarray], inputs: list[np.ndarray], errors: np.ndarray) -> list[np.ndarray]:
     """Propagate the loss's slope at the outputs back to every layer, given each one's inputs."""
     slopes: list[np.ndarray] = []

@@ -167,8 +167,7 @@ class Projection(Estimator):
             progress = (step + 0.5) / self.steps
             rate = _LEARNING_RATE * min(progress / 0.05, (1 - progress) / 0.95)
             optimizer.step(perceptron.gradients(layers, activations, errors / len(batch)), rate)
-            for weights in layers[::2]:
-                weights *= 1 - rate * self.weight_decay
+            perceptron.decay(layers, rate * self.weight_decay)
             bar.update()
         for layer in layers:
             layer[np.abs(layer) < 1e-6] = 0  # dead units decay towards denormal numbers, which are slow

@@ -11,6 +11,7 @@ from tqdm import trange
 
 from spore.forest import Estimator
 from spore.forest.checks import check_count, check_new_features, check_targets, check_training_features
+from spore.forest.estimator import all_or_nothing
 from spore.methods.networks import Adam, Networks
 from spore.methods.splitting import holdout
 
@@ -88,6 +89,7 @@ class SpecializedMaps(Estimator):
     target_shape_: tuple[int, ...] = field(init=False)
     n_features_in_: int = field(init=False)
 
+    @all_or_nothing
     def fit(
         self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, cluster_by: ArrayLike | None = None
     ) -> Self:
@@ -117,8 +119,8 @@ class SpecializedMaps(Estimator):
         self.x_precision_ = np.linalg.pinv(np.atleast_2d(np.cov(inputs.T)), 1e-10, hermitian=True)
 
         # Each map first learns one cluster. From a random start, maps straddle branches or starve.
-        places = targets if cluster_by is None else check_targets(cluster_by, len(X)).reshape(len(X), -1)
-        members = _clusters(places[~held], self.n_maps, random)
+        places = targets if cluster_by is None else check_targets(cluster_by, len(X), "cluster_by")
+        members = _clusters(places.reshape(len(X), -1)[~held], self.n_maps, random)
         self._maximize_likelihood((inputs[~held], targets[~held]), (inputs[held], targets[held]), members, random)
         return self
 

@@ -149,6 +149,11 @@ class StagedForest(Mixture):
             "weights_regressor must be a spore.ForestRegressor",
         )
         require(has_bags or not self.oob_score, "oob_score needs one of spore's forests as the expert, with bootstrap")
+        require(
+            getattr(self.weights_regressor, "bootstrap", True)
+            or not (has_bags and (self.out_of_bag or self.oob_score)),
+            "stages are judged out of bag, so weights_regressor needs bootstrap=True",
+        )
         require(self.threshold > 0, f"threshold must be positive, not {self.threshold!r}")
         check_count(self.n_stages, "n_stages", 1)
 

@@ -129,3 +129,10 @@ def test_label_names_registered_colour_frames(spore, refusal, depth_scenes):
     assert spore("label", "depth", "--colour", "colour", "-o", "out").code == 0
     assert [path.name for path in read_labels("out/labels.csv").images] == ["c001.jpg", "c002.jpg", "c010.jpg"]
     assert "3 depth frames, but 1 colour" in refusal("label", "depth", "--colour", "colour/c001.jpg", "-o", "other")
+
+
+def test_render_never_replaces_a_users_image(refusal):
+    Path("mine/images").mkdir(parents=True)
+    Path("mine/images/000002.png").write_text("precious")
+    assert "000002.png: already exists" in refusal("render", "-o", "mine", "-n", 5)
+    assert [path.read_text() for path in Path("mine/images").iterdir()] == ["precious"]

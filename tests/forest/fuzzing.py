@@ -6,9 +6,9 @@ Run it alone as `python tests/forest/fuzzing.py 20000`.
 import io
 import json
 import random
-import resource
 import sys
 import tempfile
+import tracemalloc
 import warnings
 import zipfile
 from pathlib import Path
@@ -86,17 +86,18 @@ def fuzz(count, seed=0):
             path.write_bytes(damage(rng.choice(originals), rng))
             try:
                 model = spore.load(path)
-                for method in ("predict", "predict_proba", "predict_density"):
-                    for rows in (X, X[:1]) if hasattr(model, method) else ():
-                        getattr(model, method)(rows)
             except ValueError:
                 continue
+            for method in ("predict", "predict_proba", "predict_density"):
+                for rows in (X, X[:1]) if hasattr(model, method) else ():
+                    getattr(model, method)(rows)
             n_loaded += 1
     return n_loaded
 
 
 if __name__ == "__main__":
     n_files = int(sys.argv[1])
+    tracemalloc.start()
     n_loaded = fuzz(n_files)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    print(f"{n_files - n_loaded} refused, {n_loaded} loaded, peak memory {peak >> 10} MB")
+    _, peak = tracemalloc.get_traced_memory()
+    print(f"{n_files - n_loaded} refused, {n_loaded} loaded, peak memory {peak >> 20} MB")

@@ -101,5 +101,18 @@ def test_damaged_files_never_crash_or_take_much_memory():
     printed = subprocess.check_output(
         [sys.executable, Path(__file__).with_name("fuzzing.py"), "1000"], text=True, timeout=200
     )
-    refused, loaded, _ = map(int, re.findall(r"\d+", printed))
-    assert refused > 500 and loaded > 50
+    refused, loaded, megabytes = map(int, re.findall(r"\d+", printed))
+    assert refused > 500 and loaded > 50 and megabytes < 100
+
+
+def test_saving_again_keeps_a_file_private(saved):
+    saved.chmod(0o600)
+    spore.load(saved).save(saved)
+    assert saved.stat().st_mode & 0o777 == 0o600
+
+
+def test_large_arrays_come_back_whether_or_not_they_compress(tmp_path):
+    X, y = np.arange(6000.0)[:, None], np.random.default_rng(0).normal(size=(6000, 100))
+    for targets in (y, y.round(1)):
+        spore.ForestRegressor(1, bootstrap=False, max_bins=6000).fit(X, targets).save(tmp_path / "wide.spore")
+        np.testing.assert_array_equal(spore.load(tmp_path / "wide.spore").predict(X), targets)

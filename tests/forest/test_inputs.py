@@ -238,3 +238,13 @@ def test_what_would_be_misread_is_refused(table):
         spore.ForestRegressor(1).fit(X, X[:, :2]).score(X, y)
     with pytest.raises(ValueError, match="more features than the limit"):
         spore.ForestRegressor(1).fit(np.zeros((1, 2**22 + 1), bool), [0])
+
+
+def test_enough_bins_part_timestamps_that_a_sparse_sample_shows_no_ties_in():
+    X, y = 1.7e9 + 20.0 * np.arange(20_000)[:, None], np.random.default_rng(0).normal(size=20_000)
+    np.testing.assert_array_equal(spore.ForestRegressor(1, max_bins=65535, bootstrap=False).fit(X, y).predict(X), y)
+
+
+def test_a_missing_label_among_names_is_refused():
+    with pytest.raises(ValueError, match="missing"):
+        spore.ForestClassifier().fit([[0], [1], [2]], ["a", "b", np.nan])

@@ -84,8 +84,8 @@ def test_no_hand_gives_nan_and_no_guess(model):
 
 
 def test_a_shape_unlike_the_training_hands_is_not_reliable(model, data):
-    square = cv2.rectangle(BLANK.astype(np.uint8), (30, 30), (120, 120), 1, -1)
-    assert not any(hand.reliable for hand in model.estimate(square))
+    corner = cv2.polylines(BLANK.astype(np.uint8), [np.array([(30, 30), (30, 120), (120, 120)])], False, 1, 30)
+    assert [hand.reliable for hand in model.estimate(corner)] == [False]
     assert np.mean([hand.reliable for hand in model.predict_hands(data[0][300:])]) > 0.85
 
 
@@ -164,3 +164,19 @@ def test_worker_processes_read_files_as_this_one_does(model, data, tmp_path, eag
         write_image(path, mask)
     alone, shared = (copy.copy(model).set_params(n_jobs=n_jobs).predict(paths) for n_jobs in (1, 2))
     np.testing.assert_array_equal(alone, shared)
+
+
+def test_a_stream_may_fill_one_buffer_again_and_again(model, data):
+    def stream(buffer):
+        for mask in data[0][300:310]:
+            buffer[:] = mask
+            yield buffer
+
+    found = copy.copy(model).set_params(n_jobs=2).predict(stream(BLANK.copy()))
+    np.testing.assert_array_equal(found, model.predict(data[0][300:310]))
+
+
+def test_predict_and_estimate_agree_that_a_disc_is_no_hand(data):
+    paper = HandEstimator("paper").fit(data[0][:20], data[1].angles[:20])
+    disc = cv2.circle(BLANK.astype(np.uint8), (80, 80), 40, 1, -1)
+    assert np.isnan(paper.predict([disc])).all() and paper.estimate(disc) == []

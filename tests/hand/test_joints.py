@@ -1,12 +1,14 @@
 """Joints from silhouettes: the fit, the shipped model, and the paper's recipe."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import spore
 from spore.hand.anatomy import JOINT_NAMES, landmark_errors, skeleton
 from spore.hand.datasets import training_scenes
-from spore.hand.finding.search import hands_in_mask
+from spore.hand.finding import find_hands
 from spore.hand.geometry import sight_rotation
 from spore.hand.joint_examples import joint_scenes
 from spore.hand.joints import JointEstimator
@@ -39,7 +41,7 @@ SIZE = (200, 200)
 
 
 def silhouettes(scenes, size=SIZE):
-    return [hands_in_mask(mask, expected=True)[0] for mask in render_masks(scenes, size)]
+    return [find_hands(mask, expected=True)[0] for mask in render_masks(scenes, size)]
 
 
 def target_and_state(scene):
@@ -70,11 +72,11 @@ def test_the_slopes_of_the_gaps_are_their_finite_differences():
     assert np.linalg.norm(change - slopes @ nudge.ravel()) < 0.1 * np.linalg.norm(change)
 
 
-def test_the_mismatch_of_many_hands_is_that_of_their_gaps():
+def test_a_hands_mismatch_grows_as_it_slides_off_its_own_outline():
     target, state, _ = target_and_state(Scenes.of("v"))
-    hands = discs_of(state + np.random.default_rng(0).normal(0, 0.05, (3, STATE_SIZE)))
-    expected = [np.log1p((target.gaps(discs)[0] / 2) ** 2).mean() for discs in hands]
-    np.testing.assert_allclose(target.mismatches(hands), expected)
+    hands = np.concatenate([discs_of(state[None]) + np.array([shift, 0, 0]) for shift in (0, 2, 5, 20)])
+    mismatches = target.mismatches(hands)
+    assert mismatches[0] < 0.2 and (np.diff(mismatches) > 0).all()
 
 
 def test_fitting_brings_a_stray_finger_back():
@@ -123,7 +125,7 @@ def test_a_photo_tells_which_hand_and_which_side(left, back):
 
 def test_a_mirrored_mask_gives_the_other_hand_in_the_same_pose():
     mask = render_masks(Scenes.of("call", (15, 10), 20, forearm=60), SIZE)[0]
-    first, second = (JointEstimator.pretrained().read(hands_in_mask(m)[0]) for m in (mask, mask[:, ::-1]))
+    first, second = (JointEstimator.pretrained().read(find_hands(m)[0]) for m in (mask, mask[:, ::-1]))
     assert first.hand != second.hand
     assert np.linalg.norm(first.landmarks_3d * (-1, 1, 1) - second.landmarks_3d, axis=1).mean() < 4
 
@@ -163,7 +165,9 @@ def test_real_photos_beat_the_mean_pose(real_data):
         row: hands[0].landmarks_3d for row, path in enumerate(paths) if (hands := spore.estimate(path, joints=True))
     }
     assert len(found) > 0.85 * len(paths)
-    assert landmark_errors(truth[list(found)], np.array(list(found.values()))).mean() < 15
+    error = landmark_errors(truth[list(found)], np.array(list(found.values()))).mean()
+    mean_pose = skeleton(training_scenes(1000).joints.mean(0, keepdims=True)).repeat(len(found), 0)
+    assert error < 15 and error < 0.75 * landmark_errors(truth[list(found)], mean_pose).mean()
 
 
 def test_the_86_viewpoints_cover_the_sphere():
@@ -202,3 +206,10 @@ def test_the_papers_feedback_beats_the_prior_and_the_mean_pose():
     )
     feedback, *others = (landmark_errors(unseen.landmarks_3d(), skeleton(guess[:, :22])).mean() for guess in guesses)
     assert feedback < 0.7 * min(others)
+
+
+def test_estimate_and_track_take_a_joint_model_of_ones_own():
+    own, mask = spore.load(Path(__file__).parents[1] / "models/joints/default.spore"), render_masks(Scenes.of())[0]
+    expected = own.read(find_hands(mask)[0]).angles
+    assert spore.estimate(mask, joints=own)[0].joints == expected != spore.estimate(mask, joints=True)[0].joints
+    assert next(spore.track([mask], joints=own)).hands[0].joints == expected

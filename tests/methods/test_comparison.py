@@ -1,14 +1,19 @@
 """`compare` scores any estimators as one would by hand."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.stats
+from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
 
-from spore.forest import DensityForest
+from spore.forest import DensityForest, ForestClassifier
 from spore.methods.comparison import compare
+from spore.methods.staging import StagedForest
 
 random = np.random.default_rng(0)
 X = random.normal(size=(200, 3))
@@ -55,3 +60,15 @@ def test_labels_reach_joint_estimators_and_classifiers_and_seeds_fix_the_result(
 def test_rows_that_do_not_match_are_refused():
     with pytest.raises(ValueError, match="200 rows, but groups"):
         compare({"mean": DummyRegressor()}, X, Y, groups=[1, 2])
+
+
+def test_classifiers_are_known_by_their_kind_and_data_frames_keep_their_columns():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["signal", "noise"])
+    estimators = {
+        "by name": make_pipeline(make_column_transformer(("passthrough", ["signal"])), LinearRegression()),
+        "no probabilities": SVC(),
+        "staged": StagedForest(ForestClassifier(10), 2),
+    }
+    table = compare(estimators, frame, 3 * frame["signal"], labels=frame["signal"] > 0)
+    assert table["by name"].cmae == pytest.approx(0, abs=1e-9)
+    assert table["no probabilities"].accuracy > 0.9 and table["staged"].accuracy > 0.9

@@ -105,3 +105,11 @@ def test_gradients_match_finite_differences():
 
     slope = sum(map(np.vdot, networks.gradients(X, y, weights, precisions), direction))
     assert slope == pytest.approx((loss(1e-6) - loss(-1e-6)) / 2e-6, rel=1e-5)
+
+
+def test_a_failed_fit_leaves_the_last_one(maps):
+    X = np.random.default_rng(0).normal(size=(50, 2))
+    before = maps.predict(X)
+    with pytest.raises(ValueError, match="cluster_by"):
+        maps.fit(X, X, cluster_by=[1, 2])
+    np.testing.assert_array_equal(maps.predict(X), before)

@@ -6,12 +6,12 @@ palm radius long. The network sees the outline in the palm's own frame, so the s
 
 import math
 from functools import cache
-from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
 
 from spore.hand.finding import _palms
+from spore.hand.shipped import shipped_arrays
 from spore.methods.perceptron import activations
 
 # The network's outputs. Lengths are in palm radii.
@@ -119,5 +119,4 @@ def _read_outputs(frames: np.ndarray, outputs: np.ndarray) -> Palms:
 
 @cache
 def _shipped_layers() -> list[np.ndarray]:
-    with (files("spore") / "data" / "finder.npz").open("rb") as file, np.load(file) as stored:
-        return [stored[name].astype(np.float32) for name in stored.files]
+    return [layer.astype(np.float32) for layer in shipped_arrays("finder").values()]

@@ -52,10 +52,10 @@ def find_hands(
     list of Silhouette
         Largest first.
     """
+    face = None if face is None else check_box(face, image.shape)
     if image.ndim == 2:
-        return hands_in_mask(image, expected=expected)
+        return _hands_in_mask(image, face, expected)
     if face is not None:
-        face = check_box(face, image.shape)
         skin = skin or face_skin(image, face)
     model, found = (skin, candidates(image, skin)) if skin else guess_skin(image)
     hands: list[Silhouette] = []
@@ -73,10 +73,10 @@ def find_hands(
     return _largest_first(hands)
 
 
-def hands_in_mask(mask: np.ndarray, *, expected: bool = False) -> list[Silhouette]:
-    """`find_hands` for a (height, width) bool or uint8 mask."""
-    ranked = _ranked(regions.outlines(mask, least_share=_LEAST_SHARE), mask)
-    if ranked and ranked[0].score < SURE and not _could_be_hand(ranked[0].region, mask):
+def _hands_in_mask(mask: np.ndarray, face: Box | None, expected: bool) -> list[Silhouette]:
+    shapes = _ranked(regions.outlines(mask, least_share=_LEAST_SHARE), mask)
+    ranked = [hand for hand in shapes if not (face and is_head(hand, face))]
+    if ranked and ranked[0].score < SURE and not could_be_hand(ranked[0].region, mask):
         return []
     least = 0 if expected else POSSIBLE
     return _largest_first([hand for rank, hand in enumerate(ranked) if hand.score >= (SURE if rank else least)])
@@ -141,7 +141,7 @@ def _look_closer(photo: np.ndarray, skin: SkinModel, hand: Silhouette, refit: bo
     return closer if closer and merit(closer) > merit(hand) - 1 else hand
 
 
-def _could_be_hand(region: np.ndarray, mask: np.ndarray) -> bool:
+def could_be_hand(region: np.ndarray, mask: np.ndarray) -> bool:
     """Whether a region is more than a line, a disc, a box or noise, for which even a fist's low score is too kind."""
     return (
         regions.plumpness(region) > _LEAST_PLUMPNESS

@@ -1,15 +1,15 @@
 """Learn to read joints from rendered hands."""
 
+import copy
 from dataclasses import KW_ONLY, dataclass
-from functools import cache, partial
-from importlib.resources import as_file, files
+from functools import partial
 from typing import Self
 
 import numpy as np
 from tqdm import tqdm
 
 from spore.forest import ForestRegressor
-from spore.forest.files import load
+from spore.forest.estimator import all_or_nothing
 from spore.hand.anatomy import landmark_errors
 from spore.hand.joint_examples import flawed_silhouettes, mottled_photo
 from spore.hand.joints.fitting import (
@@ -24,10 +24,12 @@ from spore.hand.joints.reading import BACK, MIRRORED, PALM, JointReader, facing_
 from spore.hand.recipes.features import shape_features
 from spore.hand.rendering import SIZE
 from spore.hand.scenes import Scenes
+from spore.hand.shipped import shipped_model
 from spore.methods.projection import Projection
 
 GOOD_ERROR = 12.0  # millimetres: `reliability` is the chance of a mean landmark error below this
 _LEAST_SCENES = 500
+_FOUND_SHARE = 0.4
 
 
 @dataclass(eq=False, repr=False)
@@ -62,12 +64,11 @@ class JointEstimator(JointReader):
     verbose: int = 0
 
     @staticmethod
-    @cache
     def pretrained() -> "JointEstimator":
-        """The shipped model, which has learned from renders alone. All callers share the one object."""
-        with as_file(files("spore") / "data" / "joints.spore") as path:
-            return load(path)
+        """The shipped model, which has learned from renders alone."""
+        return copy.copy(shipped_model("joints"))
 
+    @all_or_nothing
     def fit(self, scenes: Scenes) -> Self:
         """Learn from renders of `scenes`, such as `joint_scenes` draws. A tenth, at most 8,000, trains the forests."""
         if len(scenes) < _LEAST_SCENES:
@@ -134,7 +135,8 @@ class JointEstimator(JointReader):
         return np.array(features), true_states(scenes[np.array(rows)], views, SIZE), np.array(mirror_images)
 
     def _progress(self, scenes: Scenes, rng: np.random.Generator, task: str) -> tqdm:
-        return tqdm(flawed_silhouettes(scenes, rng), task, len(scenes), leave=False, disable=not self.verbose)
+        silhouettes = flawed_silhouettes(scenes, rng, _FOUND_SHARE)
+        return tqdm(silhouettes, task, len(scenes), leave=False, disable=not self.verbose)
 
 
 def _landmark_metric(states: np.ndarray) -> np.ndarray:

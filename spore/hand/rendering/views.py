@@ -35,7 +35,7 @@ def render_masks(scenes: Scenes, size: tuple[int, int] = SIZE) -> np.ndarray:
         batch, canvases = scenes[start : start + _BATCH], masks[start : start + _BATCH]
         discs, _ = _project_flesh(batch, size)
         fill_silhouettes(discs, CONES, ARM_CONES, _cuff_lines(batch, size), canvases)
-        scales = batch.project(batch.position[:, None], size)[1][:, 0]
+        scales = batch.scale(size)
         for row in np.flatnonzero(batch.roughness):
             _roughen(canvases[row], batch.roughness[row], scales[row], int(batch.seed[row]))
     return masks.view(bool)
@@ -57,7 +57,7 @@ def render_depth(scenes: Scenes, size: tuple[int, int] = SIZE) -> np.ndarray:
     """
     check_size(size)
     discs, levels = _project_flesh(scenes, size)
-    scales = scenes.project(scenes.position[:, None], size)[1][:, 0]
+    scales = scenes.scale(size)
     joined = (np.arange(len(CONES)) < PALM_CONES).view(np.uint8)
     depths = np.full((len(scenes), size[1], size[0]), -np.inf, np.float32)
     for heights, disc, level, scale in zip(depths, discs, levels, scales, strict=True):

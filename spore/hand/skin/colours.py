@@ -3,13 +3,13 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cache
-from importlib.resources import files
 from typing import Self
 
 import cv2
 import numpy as np
 
 from spore.hand.boxes import Box, reduce
+from spore.hand.shipped import shipped_arrays
 from spore.hand.skin._colours import SHAPE, colour_cells
 from spore.methods.perceptron import product
 
@@ -123,8 +123,8 @@ def histogram_skin() -> SkinModel:
 
     The histograms count the UCI Skin Segmentation data set (Rajen Bhatt and Abhinav Dhall, CC BY 4.0).
     """
-    with (files("spore") / "data" / "skin_histograms.npz").open("rb") as file, np.load(file) as stored:
-        counts = np.array([stored[name] / stored[name].sum() for name in ("skin", "other")], np.float32)
+    stored = shipped_arrays("skin_histograms")
+    counts = np.array([stored[name] / stored[name].sum() for name in ("skin", "other")], np.float32)
     # They had a billion pixels; with a quarter of a million, most cells are empty until they are smoothed.
     skin, other = _smooth(counts)
     # These counts hold few kinds of light, so the threshold on their ratio is lenient.

@@ -8,7 +8,6 @@ colours, against the others', make a table for this photo alone. Both networks l
 import math
 from collections.abc import Iterator
 from functools import cache
-from importlib.resources import files
 
 import cv2
 import numpy as np
@@ -16,6 +15,7 @@ import numpy as np
 from spore.hand.boxes import Box, check_box, reduce
 from spore.hand.images import ImageLike, read_image
 from spore.hand.pixels import is_grey
+from spore.hand.shipped import shipped_arrays
 from spore.hand.skin.colours import SkinMap, SkinModel
 from spore.hand.skin.patches import Patches
 from spore.methods.perceptron import activations
@@ -141,5 +141,5 @@ def predict(layers: list[np.ndarray], features: np.ndarray) -> np.ndarray:
 
 @cache
 def _networks() -> dict[str, list[np.ndarray]]:
-    with (files("spore") / "data" / "skin_networks.npz").open("rb") as file, np.load(file) as stored:
-        return {name: [stored[key] for key in stored if key.startswith(name)] for name in ("seeds", "growth")}
+    stored = shipped_arrays("skin_networks")
+    return {name: [stored[key] for key in stored if key.startswith(name)] for name in ("seeds", "growth")}

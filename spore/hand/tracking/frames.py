@@ -16,6 +16,7 @@ from spore.hand.video import Video, VideoLike
 
 if TYPE_CHECKING:
     from spore.hand.estimator import HandEstimator
+    from spore.hand.joints import JointEstimator
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,7 @@ def track(
     *,
     order: str | None = None,
     fov: float | None = None,
-    joints: bool = False,
+    joints: bool | JointEstimator = False,
     box: Box | None = None,
     face: Box | None = None,
 ) -> Iterator[Frame]:
@@ -55,7 +56,7 @@ def track(
 
 
 def _frames(
-    estimator: HandEstimator, video: Video, follower: HandFollower, fov: float | None, joints: bool
+    estimator: HandEstimator, video: Video, follower: HandFollower, fov: float | None, joints: bool | JointEstimator
 ) -> Iterator[Frame]:
     filters: dict[int, OrientationFilter] = {}
     for index, time, image in video:

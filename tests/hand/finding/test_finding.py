@@ -161,3 +161,9 @@ def test_a_photo_without_a_hand_gives_none():
 def test_every_real_training_mask_yields_a_hand(real_data):
     paths = read_table(real_data / "fingerspelling" / "train.csv").paths("image")[::20]
     assert all(find_hands(read_image(path), expected=True) for path in paths)
+
+
+def test_a_given_face_in_a_mask_is_no_hand():
+    lump = render_masks(scene("fist", forearm=0), SIZE)[0]
+    (found,) = find_hands(lump)
+    assert find_hands(lump, face=found.box) == []
