@@ -20,6 +20,6 @@ def real_data():
 
 @pytest.fixture
 def eager_processes(monkeypatch):
-    """Any list of more than five images then goes to worker processes, as only a long job would."""
+    """Any list of more than five images then goes to worker processes where they are allowed."""
     monkeypatch.setattr("spore.hand.batches._BATCH", 1)
     monkeypatch.setattr("spore.hand.batches._count_workers", lambda n_cores, *_: n_cores)

@@ -10,6 +10,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from typing import NoReturn
 
@@ -44,6 +45,14 @@ def build_parser() -> Parser:
     return parser
 
 
+def _workers(arguments: argparse.Namespace) -> AbstractContextManager[None]:
+    if "jobs" not in arguments:
+        return nullcontext()
+    from spore.hand.batches import processes_allowed
+
+    return processes_allowed()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit code: 0, or 2 after a user's mistake."""
     parser = build_parser()
@@ -54,7 +63,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot spell is no failure
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _workers(arguments):
             plain_warnings()
             code = arguments.run(arguments) or 0
         sys.stdout.flush()

@@ -24,10 +24,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from spore import plots
+    from spore.cli.labelled import labelled_images
     from spore.hand.evaluation import Evaluation
-    from spore.hand.labels import read_labels, respell
+    from spore.hand.labels import respell
 
-    labels = read_labels(arguments.labels)
+    labels = labelled_images(arguments.labels)
     model = options.hand_model(arguments.model).set_params(n_jobs=arguments.jobs, verbose=0)
     if arguments.plots:
         plots.new_figure()  # without matplotlib, fail now and not after the work

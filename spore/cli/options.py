@@ -51,7 +51,8 @@ def numbers(*counts: int) -> Callable[[str], tuple[float, ...]]:
 
 
 def add_labels(parser: argparse.ArgumentParser) -> None:
-    columns = "columns: image, then azimuth and elevation, or pose, or all three; subject is optional"
+    columns = "columns: image, then azimuth and elevation, or pose, or all three; subject is optional. "
+    columns += "Or a folder with a subfolder for each pose"
     parser.add_argument("labels", type=Path, metavar="LABELS.csv", help=columns)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from spore.cli.paths import check_outputs, files_in, make_folder, mirrored
-from spore.hand.images import IMAGE_SUFFIXES
+from spore.hand.images import IMAGE_SUFFIXES, PHOTO_SUFFIXES
 from spore.hand.video import VIDEO_SUFFIXES
 
 SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
@@ -49,7 +49,7 @@ def _expand(name: str, overlay: Path | None) -> Iterator[Source]:
     if name.isdecimal() and not Path(name).exists():
         yield Source(Path(name), is_video=True, is_camera=True)
         return
-    for path in files_in(Path(name), SUFFIXES, skip=overlay):
+    for path in files_in(Path(name), PHOTO_SUFFIXES | VIDEO_SUFFIXES, skip=overlay):
         yield Source(path, is_video=path.suffix.lower() in VIDEO_SUFFIXES)
 
 

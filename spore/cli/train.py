@@ -23,12 +23,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from spore.cli.labelled import labelled_images
     from spore.hand.estimator import HandEstimator
     from spore.hand.evaluation import Evaluation
-    from spore.hand.labels import read_labels
 
-    labels = read_labels(arguments.labels)
-    check_outputs([arguments.output], [arguments.labels, *labels.images])
+    labels = labelled_images(arguments.labels)
+    check_outputs([arguments.output], [arguments.labels, arguments.labels / "labels.csv", *labels.images])
     make_folder(arguments.output.parent)
     model = HandEstimator(arguments.recipe, n_jobs=arguments.jobs, random_state=arguments.seed, verbose=1)
     model.fit(labels.images, labels.angles, poses=labels.poses, groups=labels.subjects)

@@ -93,7 +93,9 @@ def _choose_offsets(sample: np.ndarray) -> np.ndarray:
     if np.can_cast(sample.dtype, np.float32):
         return offsets
     ordered = np.sort(sample.T.astype(np.float64, order="C"))
-    middles = (~np.isnan(ordered)).sum(1) // 2
+    # The median of the distinct values, since a stand-in such as 0 for "never" may fill most rows.
+    ranks = np.cumsum(ordered > np.roll(ordered, 1, axis=1), axis=1)
+    middles = (2 * ranks >= ranks[:, -1:]).argmax(1)
     medians = np.nan_to_num(ordered[np.arange(len(ordered)), middles], posinf=0, neginf=0)
 
     def count_distinct(shift: np.ndarray) -> np.ndarray:

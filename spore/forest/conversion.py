@@ -29,7 +29,8 @@ def from_sklearn(model: Any) -> ForestRegressor | ForestClassifier | MultiOutput
     classifiers = (ensemble.RandomForestClassifier, ensemble.ExtraTreesClassifier, tree.DecisionTreeClassifier)
     if not isinstance(model, regressors + classifiers):
         raise TypeError(
-            f"from_sklearn takes random forests, extra trees and single trees, not a {type(model).__name__}"
+            f"from_sklearn takes random forests, extra trees and single trees, not a {type(model).__name__}. "
+            "Of a pipeline, pass its last step, pipeline[-1]; of a search, its best_estimator_"
         )
     check_is_fitted(model)
 
@@ -62,6 +63,8 @@ def from_sklearn(model: Any) -> ForestRegressor | ForestClassifier | MultiOutput
     if names is not None:
         fitted["feature_names_in_"] = names
     parameters = {name: getattr(model, name) for name in _COPIED if hasattr(model, name)}
+    if model.criterion in ("poisson", "entropy", "log_loss"):
+        parameters["criterion"] = model.criterion
     values = gather("value", leaves)  # (leaves, outputs, classes or 1)
     if isinstance(model, regressors):
         shape = () if model.n_outputs_ == 1 else (model.n_outputs_,)
@@ -71,6 +74,7 @@ def from_sklearn(model: Any) -> ForestRegressor | ForestClassifier | MultiOutput
     shares = [_as_lists(values[:, output, :width]) for output, width in enumerate(np.atleast_1d(model.n_classes_))]
     fitted["classes_"] = model.classes_
     if model.n_outputs_ == 1:
+        parameters["class_weight"] = model.class_weight
         return ForestClassifier(len(trees), **parameters)._set_fitted(**fitted, shares_=shares[0])
     return MultiOutputClassifier(len(trees), **parameters)._set_fitted(**fitted, shares_=shares)
 

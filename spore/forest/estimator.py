@@ -104,6 +104,8 @@ class Estimator(Stored):
             name, _, inner = path.partition("__")
             if name not in _defaults(type(self)):
                 raise ValueError(f"Invalid parameter {name!r} for {type(self).__name__}")
+            if inner and not hasattr(getattr(self, name), "set_params"):
+                raise ValueError(f"Invalid parameter {path!r}: to search, list whole values for {name!r}")
             if inner:
                 getattr(self, name).set_params(**{inner: parameters[path]})
             else:
@@ -137,6 +139,16 @@ class Estimator(Stored):
             classifier_tags=ClassifierTags() if self._task == "classifier" else None,
             input_tags=InputTags(allow_nan=True),
         )
+
+    def get_metadata_routing(self) -> Any:
+        """Where scikit-learn's metadata routing is on, ask for `sample_weight`."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        request = MetadataRequest(type(self).__name__)
+        for method in ("fit", "score"):
+            if hasattr(self, method) and "sample_weight" in inspect.signature(getattr(self, method)).parameters:
+                getattr(request, method).add_request(param="sample_weight", alias=True)
+        return request
 
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():

@@ -2,7 +2,7 @@
 
 Start with `estimator`, which ties the steps together, and `hand`, its answer. The other modules, by step:
 
-read      images (files, then pixels), video, boxes, batches (many at once)
+read      images (files, then pixels), video, boxes, batches and processes (many at once)
 find      skin/, then finding/
 judge     recipes/ and joints/; paper_joints is the second paper's recipe
 follow    tracking/
@@ -10,7 +10,7 @@ label     labels and gloves, which are tables; depth (frames to labels); evaluat
 render    anatomy and poses -> scenes -> rendering/ (masks, depth) or shading (photos); datasets, joint_examples
 show      drawing, window
 
-`geometry` defines the angles. Modules that start with an underscore are loops, in Cython.
+`geometry` defines the angles, and `shipped` reads spore/data. Names with an underscore are loops, in Cython.
 """
 
 from collections.abc import Iterator

@@ -4,8 +4,9 @@ import copy
 import math
 import os
 import time
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import islice
 from operator import length_hint
 from pathlib import Path
@@ -16,13 +17,16 @@ from tqdm import tqdm
 
 from spore.forest.threads import count_threads, run_each
 from spore.hand.images import ImageLike, read_image
+from spore.hand.processes import on_processes
 
 T = TypeVar("T")
 
 _BATCH = 8  # items for each thread
 _TRIALS = 3  # batches; the first also pays for loading the models
 _START_SECONDS = 0.6  # that a worker process takes to import spore
-_TASK_SECONDS = 2.0  # enough work to pay for sending a model along
+_TASK_SECONDS = 0.05  # of work in one message to it
+
+_may_spawn = ContextVar("may_spawn", default=False)
 
 
 def map_images(
@@ -33,6 +37,8 @@ def map_images(
     verbose: int,
 ) -> Iterator[T]:
     """Yield `function(index, image)` for each image in turn, where the image is as `read_image` gives it."""
+    if isinstance(images, str | os.PathLike) and Path(images).is_dir():
+        raise ValueError(f"{images}: is a folder; pass a list of its files, such as sorted(folder.glob('*.jpg'))")
     if isinstance(images, str | os.PathLike) or (
         isinstance(images, np.ndarray) and (images.ndim == 2 or (images.ndim == 3 and images.shape[2] <= 4))
     ):
@@ -47,17 +53,39 @@ def map_images(
     )
 
 
-def map_in_order(function: Callable[[Any], T], items: Iterable[Any], n_jobs: int | None) -> Iterator[T]:
-    """Yield `function(item)` for each item in turn, in whichever way the first few show to be fastest.
+@contextmanager
+def processes_allowed() -> Iterator[None]:
+    """Let long jobs use worker processes. Only the command line does: a library must not spawn its user's program."""
+    token = _may_spawn.set(True)
+    try:
+        yield
+    finally:
+        _may_spawn.reset(token)
 
-    Threads speed up large images, but on small ones they only fight over the GIL. Processes pay only for a long job,
-    and are considered only for a list of items, which must be cheap to send.
+
+def map_in_order(function: Callable[[Any], T], items: Iterable[Any], n_jobs: int | None) -> Iterator[T]:
+    """Yield `function(item)` for each item in turn. An item's error is raised after the results before it."""
+
+    def attempt(item: Any) -> tuple[Any, Exception | None]:
+        try:
+            return function(item), None
+        except Exception as error:
+            return None, error
+
+    n_cores = count_threads(n_jobs)
+    for result, error in map(attempt, items) if n_cores == 1 else _fastest_way(attempt, items, n_cores):
+        if error is not None:
+            raise error
+        yield result
+
+
+def _fastest_way(function: Callable[[Any], T], items: Iterable[Any], n_cores: int) -> Iterator[T]:
+    """Threads speed up large images, but on small ones they only fight over the GIL, so the first batches try both.
+
+    Processes pay only for a long job, and are considered only for a list of items, which must be cheap to send.
     """
-    waiting, n_cores = iter(items), count_threads(n_jobs)
-    if n_cores == 1:
-        yield from map(function, waiting)
+    waiting, n_threads, n_batches = iter(items), n_cores, 0
     pace = {n_cores: math.inf, 1: math.inf}  # the fewest seconds that an item took, by the number of threads
-    n_threads, n_batches = n_cores, 0
     while batch := list(islice(waiting, _BATCH * n_threads)):
         start = time.perf_counter()
         results = _on_threads(function, batch, n_threads)
@@ -65,16 +93,20 @@ def map_in_order(function: Callable[[Any], T], items: Iterable[Any], n_jobs: int
         yield from results
         n_batches += 1
         n_threads = (n_cores, 1)[n_batches % 2] if n_batches < _TRIALS else min(pace, key=pace.__getitem__)
-        if n_batches == _TRIALS and isinstance(items, list):
+        if n_batches == _TRIALS and isinstance(items, list) and _may_spawn.get():
             alone, as_now = pace[1] * length_hint(waiting), pace[n_threads] * length_hint(waiting)
             if n_workers := _count_workers(n_cores, alone, as_now):
-                yield from _on_processes(function, list(waiting), n_workers, alone)
+                yield from on_processes(function, _batched(waiting, math.ceil(_TASK_SECONDS / pace[1])), n_workers)
 
 
 def _count_workers(n_cores: int, alone: float, as_now: float) -> int:
     """The processes worth starting, for work that would take so many seconds on one thread, and as it now runs."""
     n_workers = min(n_cores, int(alone / _START_SECONDS))
     return n_workers if n_workers > 1 and _START_SECONDS + alone / n_workers < as_now else 0
+
+
+def _batched(items: Iterator[Any], size: int) -> Iterator[list[Any]]:
+    return iter(lambda: list(islice(items, size)), [])
 
 
 def _on_threads(function: Callable[[Any], T], items: list[Any], n_threads: int) -> list[T]:
@@ -85,29 +117,3 @@ def _on_threads(function: Callable[[Any], T], items: list[Any], n_threads: int) 
 
     run_each(work, range(len(items)), n_threads)
     return results
-
-
-def _on_processes(function: Callable[[Any], T], items: list[Any], n_workers: int, seconds: float) -> Iterator[T]:
-    """In rounds of one task for each worker, so that results do not pile up before a slow reader."""
-    from joblib import Parallel, delayed
-
-    size = math.ceil(len(items) / math.ceil(seconds / _TASK_SECONDS / n_workers))
-    for start in range(0, len(items), size):
-        batch = items[start : start + size]
-        tasks = (delayed(_work_apart)(function, batch[first::n_workers], Path.cwd()) for first in range(n_workers))
-        done = Parallel(n_workers, "loky", max_nbytes=None)(tasks)
-        for place in range(len(batch)):
-            result, raised = done[place % n_workers][place // n_workers]
-            for warning in raised:
-                warnings.warn(warning, stacklevel=1)
-            yield result
-
-
-def _work_apart(function: Callable[[Any], T], items: list[Any], folder: Path) -> list[tuple[T, list[Warning | str]]]:
-    """Each item's result and its warnings, in a worker that may have started in another folder."""
-    os.chdir(folder)
-    done = []
-    for item in items:
-        with warnings.catch_warnings(record=True, action="always") as caught:
-            done.append((function(item), [warning.message for warning in caught or ()]))
-    return done

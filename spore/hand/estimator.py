@@ -45,7 +45,7 @@ class HandEstimator(Estimator):
     recipe : "default" or "paper"
         Our most accurate features and model, or those of the SPORE paper.
     n_jobs : int or None
-        Cores for many images, and for the forest; -1 is all. A long list of files is shared among processes.
+        Threads for many images, and for the forest; -1 is one for each core.
     random_state : int or None
     verbose : int
         Whether to show progress bars on a terminal.

@@ -33,9 +33,18 @@ def read_glove(path: str | os.PathLike[str]) -> Recording:
     Those are calibrated by their own travel, so the recording must go from an open hand to a fist.
     """
     table = read_table(path)
-    joints = _calibrated(table) if _SENSORS[0] in table.header else table.numbers(JOINT_NAMES)
+    joints = _calibrated(table) if _SENSORS[0] in table.header else _named_angles(table)
     poses = next((np.array(table.text(name)) for name in _POSE_COLUMNS if name in table), None)
     return Recording(joints.clip(*JOINT_LIMITS.T), poses)
+
+
+def _named_angles(table: Table) -> np.ndarray:
+    degrees = table.numbers(JOINT_NAMES)
+    if 0 < np.abs(degrees).max() <= np.pi:
+        raise ValueError(
+            f"{table.path}: no joint bends past {np.pi:.2f}; if these are radians, convert them to degrees"
+        )
+    return degrees
 
 
 def _calibrated(table: Table) -> np.ndarray:
@@ -54,6 +63,10 @@ def _calibrated(table: Table) -> np.ndarray:
     low, high = np.quantile(digits, [0.02, 0.98], axis=0)
     if np.median((high - low)[FLEXIONS]) < _LEAST_TRAVEL:
         raise ValueError(f"{table.path}: the fingers hardly move; record an open hand and a fist too, to calibrate")
+    if np.median((high + low)[FLEXIONS]) < 0:
+        raise ValueError(
+            f"{table.path}: its fingers read mostly above 0, but flexion must be negative; negate S01 to S22"
+        )
     digits[:] = _TRAVEL[:, 0] + (digits - low) / np.maximum(high - low, 1) * np.ptp(_TRAVEL, axis=1)
     # A bent finger pulls on the sensor beside it, which then reads a spread that is not there.
     knuckles = raw[:, FLEXIONS][:, ::3]

@@ -13,6 +13,7 @@ from spore.hand.pixels import check_pixel_count, interpret
 ImageLike = str | os.PathLike | np.ndarray
 
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
+PHOTO_SUFFIXES = IMAGE_SUFFIXES | {".avif", ".heic", ".heif", ".jfif", ".jpe"}  # also those that cannot be written
 
 _JPEG_SIGNATURE = b"\xff\xd8"
 _PNG_SIGNATURE = b"\x89PNG"
@@ -64,6 +65,8 @@ def decode_image(path: str | os.PathLike) -> np.ndarray:
         upright = cv2.imdecode(buffer, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
     except cv2.error:
         upright = None
+    if upright is None and data[4:11] in (b"ftyphei", b"ftypmif", b"ftypavi"):
+        raise ValueError(f"{name}: a HEIC or AVIF photo, which this OpenCV cannot read; export it as JPEG")
     if upright is None:
         raise ValueError(f"{name}: not an image, or a damaged one")
     check_pixel_count(upright.shape, name)

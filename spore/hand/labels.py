@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -41,6 +42,9 @@ def read_labels(path: str | os.PathLike[str]) -> Labels:
     A `subject` column is optional, and other columns are ignored.
     """
     table = read_table(path, required=["image"])
+    for wanted, heading in product((*ANGLES, "pose", "subject"), table.header):
+        if wanted in heading and wanted not in table.header:
+            warnings.warn(f"{path}: the column {heading!r} is ignored; to use it, name it {wanted!r}", stacklevel=1)
     angles = table.numbers(ANGLES) if any(name in table for name in ANGLES) else None
     poses, subjects = (_names(table, name) if name in table else None for name in ("pose", "subject"))
     if angles is None and poses is None:

@@ -22,6 +22,8 @@ HEADER_SEARCH_ROWS = 100
 # Spreadsheets run a cell that starts like this, unless an apostrophe comes first.
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
+DEGREES = re.compile(r"[ _]*[(\[]?(?<![a-z])(deg|degrees|\N{DEGREE SIGN})[)\]]?$")  # a unit after a heading
+
 Row = tuple[int, list[str]]
 
 
@@ -32,7 +34,7 @@ class Table:
     Attributes
     ----------
     header : tuple of str
-        Column names, in lower case.
+        Column names, in lower case and without a unit of degrees.
     rows : list of (int, list of str)
         Each row's number, as a spreadsheet shows it, and its cells.
     """
@@ -99,7 +101,7 @@ def read_table(path: str | os.PathLike[str], required: Sequence[str] = ()) -> Ta
         raise ValueError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'") from None
     except csv.Error as error:
         raise ValueError(f"{path}: not a CSV file ({error})") from None
-    table = Table(path, tuple(name.lower() for name in header), rows)
+    table = Table(path, tuple(DEGREES.sub("", name.lower()) for name in header), rows)
     if not rows:
         raise ValueError(f"{path}: has no rows below its header")
     for row, (_, cells) in enumerate(rows):
@@ -119,13 +121,14 @@ def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[str, i
     """Return the delimiter, and the header's place among the rows that are not blank."""
     for delimiter in "\t;,":  # commas last: they may be decimal commas
         rows = islice(_rows(text, delimiter), HEADER_SEARCH_ROWS)
-        filled = [[cell.lower() for cell in cells if cell] for _, cells in rows]
+        # The first cell counts even if it is empty, as pandas leaves the heading of its index.
+        filled = [[cell.lower() for cell in (cells[0], *filter(None, cells[1:]))] for _, cells in rows]
         if not filled:
             continue
         usual_width = Counter(map(len, reversed(filled))).most_common(1)[0][0]
         for place, names in enumerate(filled):
             is_header = set(required) <= set(names) if required else len(names) >= usual_width > 1
-            if is_header and len(names) > 1:
+            if is_header and sum(map(bool, names)) > 1:
                 return delimiter, place
     wanted = f"{', '.join(required)} and another column" if required else "two or more columns"
     raise ValueError(f"{path}: found no header row that names {wanted}")

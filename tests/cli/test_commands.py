@@ -1,6 +1,7 @@
 """The commands other than `estimate`, run as a user would run them."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -136,3 +137,21 @@ def test_render_never_replaces_a_users_image(refusal):
     Path("mine/images/000002.png").write_text("precious")
     assert "000002.png: already exists" in refusal("render", "-o", "mine", "-n", 5)
     assert [path.read_text() for path in Path("mine/images").iterdir()] == ["precious"]
+
+
+def test_a_folder_for_each_pose_serves_as_labels(spore, refusal, train_csv):
+    labels = read_labels(train_csv)
+    for image, pose in zip(labels.images[::2], labels.poses[::2], strict=True):
+        Path("my photos", pose).mkdir(parents=True, exist_ok=True)
+        shutil.copy(image, Path("my photos", pose))
+    assert spore("train", "my photos", "-o", "mine.spore", "--recipe", "paper").code == 0
+    assert json.loads(spore("evaluate", train_csv.parent, "-m", "mine.spore", "--json").out)["pose_accuracy"] > 0.8
+    shutil.copy(labels.images[0], "my photos")
+    assert "one for each pose" in refusal("train", "my photos", "-o", "mine.spore")
+
+
+def test_a_phones_heic_photo_in_a_folder_is_named_with_the_remedy(spore, train_csv):
+    shutil.copy(read_labels(train_csv).images[0], "a.jfif")
+    Path("b.HEIC").write_bytes(b"\0\0\0\x18ftypheic" + bytes(100))
+    code, out, err = spore("estimate", ".")
+    assert code == 2 and "a.jfif" in out and "b.HEIC: a HEIC" in err

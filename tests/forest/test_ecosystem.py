@@ -10,6 +10,7 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
+import sklearn
 from sklearn import ensemble, tree
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -225,3 +226,10 @@ def test_a_dask_worker_may_die(client, tmp_path):
         remote = spore.ForestRegressor(12, criterion=Fatal(), max_depth=3, random_state=0).fit(X, y)
     assert not fuse.exists()
     assert remote.predict(X).tobytes() == local.predict(X).tobytes()
+
+
+def test_a_pipeline_routes_weights_to_the_forest():
+    X, y, weights = np.zeros((4, 1)), np.array([0, 0, 0, 1]), np.array([1, 1, 1, 9])
+    with sklearn.config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(spore.ForestClassifier(1, bootstrap=False)).fit(X, y, sample_weight=weights)
+        assert pipeline.score(X, y) == 0.25 and pipeline.score(X, y, sample_weight=weights) == 0.75

@@ -248,3 +248,18 @@ def test_enough_bins_part_timestamps_that_a_sparse_sample_shows_no_ties_in():
 def test_a_missing_label_among_names_is_refused():
     with pytest.raises(ValueError, match="missing"):
         spore.ForestClassifier().fit([[0], [1], [2]], ["a", "b", np.nan])
+
+
+def test_timestamps_split_among_many_zeros_that_stand_for_never():
+    X = np.append(np.zeros(600), 1.7e9 + np.arange(60))[:, None]
+    y = X[:, 0] >= 1.7e9 + 30
+    np.testing.assert_array_equal(spore.ForestRegressor(1, bootstrap=False).fit(X, y).predict(X), y)
+
+
+@pytest.mark.parametrize("column", [np.arange(2000.0), np.arange(2000.0)[::-1], 1.0 * (np.arange(2000) % 400 == 0)])
+def test_sorted_or_tied_columns_grow_no_more_tree_than_shuffled_ones(column):
+    y, order = np.sin(column / 100), np.random.default_rng(0).permutation(2000)
+    as_given, shuffled = (
+        spore.ForestRegressor(1, bootstrap=False).fit(column[rows, None], y[rows]).trees_ for rows in (np.s_[:], order)
+    )
+    assert (as_given.n_leaves, as_given.depth) == (shuffled.n_leaves, shuffled.depth)

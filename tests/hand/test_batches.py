@@ -3,11 +3,10 @@
 import os
 import warnings
 from itertools import count, islice
-from pathlib import Path
 
 import pytest
 
-from spore.hand.batches import map_in_order
+from spore.hand.batches import map_in_order, processes_allowed
 
 
 @pytest.mark.parametrize("n_jobs", [1, 3])
@@ -17,26 +16,36 @@ def test_an_endless_stream_is_read_only_a_little_ahead(n_jobs):
     assert next(source) < 300
 
 
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_the_results_before_an_error_are_kept(n_jobs):
+    results = []
+    with pytest.raises(ZeroDivisionError):
+        results.extend(map_in_order(lambda item: 1 / (item - 20), range(40), n_jobs))
+    assert len(results) == 20
+
+
 def test_a_short_job_stays_in_this_process():
+    with processes_allowed():
+        assert set(map_in_order(lambda _: os.getpid(), list(range(300)), 2)) == {os.getpid()}
+
+
+def test_a_library_call_never_starts_a_process(eager_processes):
     assert set(map_in_order(lambda _: os.getpid(), list(range(300)), 2)) == {os.getpid()}
 
 
-def test_a_long_job_moves_to_processes_and_keeps_its_order(eager_processes):
-    items, pids = zip(*map_in_order(lambda item: (item, os.getpid()), list(range(101)), 2), strict=True)
-    assert items == tuple(range(101))
-    assert pids[0] == os.getpid() != pids[-1]
+def test_workers_keep_the_order_and_pass_on_warnings_and_errors(eager_processes):
+    def work(item):
+        if item == 50:
+            warnings.warn("late", stacklevel=1)
+        return item, os.getpid(), 1 / (item - 90)
+
+    results = []
+    with processes_allowed(), pytest.warns(UserWarning, match="late"), pytest.raises(ZeroDivisionError):
+        results.extend(map_in_order(work, list(range(100)), 2))
+    assert [item for item, _, _ in results] == list(range(90))
+    assert results[0][1] == os.getpid() != results[-1][1]
 
 
-def test_workers_follow_a_change_of_folder(eager_processes, tmp_path, monkeypatch):
-    for name in ("first", "second"):
-        (tmp_path / name).mkdir()
-        monkeypatch.chdir(tmp_path / name)
-        Path("file").write_text(name)
-        assert set(map_in_order(Path.read_text, [Path("file")] * 20, 2)) == {name}
-
-
-def test_a_workers_warning_and_error_reach_the_caller(eager_processes):
-    with pytest.warns(UserWarning, match="late"):
-        list(map_in_order(lambda text: text and warnings.warn(text, stacklevel=1), [""] * 20 + ["late"], 2))
-    with pytest.raises(FileNotFoundError, match="absent"):
-        list(map_in_order(os.stat, ["."] * 20 + ["absent"], 2))
+def test_a_killed_worker_is_a_plain_error(eager_processes):
+    with processes_allowed(), pytest.raises(ChildProcessError, match="--jobs"):
+        list(map_in_order(lambda item: item == 50 and os._exit(1), list(range(100)), 2))

@@ -158,14 +158,6 @@ def test_the_papers_recipe_on_real_fingerspelling(real_data):
     assert np.mean(fitted.forest_.predict_label(X) == test.poses) >= 0.93
 
 
-def test_worker_processes_read_files_as_this_one_does(model, data, tmp_path, eager_processes):
-    paths = [tmp_path / f"{row}.png" for row in range(12)]
-    for path, mask in zip(paths, data[0], strict=False):
-        write_image(path, mask)
-    alone, shared = (copy.copy(model).set_params(n_jobs=n_jobs).predict(paths) for n_jobs in (1, 2))
-    np.testing.assert_array_equal(alone, shared)
-
-
 def test_a_stream_may_fill_one_buffer_again_and_again(model, data):
     def stream(buffer):
         for mask in data[0][300:310]:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from spore.hand.anatomy import skeleton
+from spore.hand.anatomy import JOINT_NAMES, skeleton
 from spore.hand.datasets import training_scenes, write_dataset
 from spore.hand.gloves import read_glove
 
@@ -31,6 +31,7 @@ def test_named_columns_are_taken_as_degrees(tmp_path):
         lambda text: text.replace("\n", "\r"),
         lambda text: "\ufeffMy signs\n\n" + text.replace("\n", "\r\n"),
         lambda text: text.replace(",", ";").replace(".", ",").replace("S0", "s0"),
+        lambda text: "\n".join(f"{row or ''},{line}" for row, line in enumerate(text.split())),  # pandas's index
     ],
 )
 def test_negative_readings_close_the_hand_however_the_file_is_saved(tmp_path, resave):
@@ -47,6 +48,8 @@ def test_negative_readings_close_the_hand_however_the_file_is_saved(tmp_path, re
         ([HEADER, OPEN, OPEN], "hardly move"),
         ([HEADER, OPEN, FIST.replace("-1.7", "-97")], "row 3.*radians"),
         ([HEADER, OPEN, FIST.replace("-1.7", "x")], "row 3: s06"),
+        ([HEADER, OPEN, FIST.replace("-", "")], "flexion must be negative"),
+        ([",".join(JOINT_NAMES), ",".join(["1.2"] * 22)], "radians"),
         (["a,b", "1,2"], "thumb_opposition"),
     ],
 )

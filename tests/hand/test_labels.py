@@ -21,6 +21,8 @@ SAVED_AS = {
     "letter case": CLEAN.replace("image,azimuth", "Image,AZIMUTH"),
     "blank rows": "\n" + CLEAN.replace("\n", "\n  \n,,,,\n"),
     "title rows": "Image\nMy hands, May\n\n" + CLEAN,
+    "indented title": ",Image\n" + CLEAN,
+    "units": CLEAN.replace("azimuth,elevation", "Azimuth (deg),Elevation [\N{DEGREE SIGN}]"),
     "backslashes": CLEAN.replace("/", "\\"),
     "spaces": CLEAN.replace(",", " , "),
     "trailing separators": CLEAN.replace("\n", ",\n"),
@@ -71,6 +73,11 @@ def test_every_way_of_saving_gives_the_same_labels(saved, tmp_path, form):
 def test_a_mistake_is_named_with_its_row(saved, old, new, message):
     with pytest.raises(ValueError, match=message):
         read_labels(saved(CLEAN.replace(old, new)))
+
+
+def test_a_heading_that_nearly_names_a_column_is_reported(saved):
+    with pytest.warns(UserWarning, match="'subject id' is ignored"):
+        assert read_labels(saved(CLEAN.replace("subject", "Subject ID"))).subjects is None
 
 
 def test_both_spellings_of_an_accent_are_one_pose(saved):

@@ -1,0 +1,70 @@
+"""Worker processes that last for one job, and end with the program that started them."""
+
+import multiprocessing
+import os
+import pickle
+import signal
+import threading
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from typing import Any
+
+import cv2
+
+_function: Callable[[Any], Any]  # in a worker: its job, which is sent only once because it holds a model
+
+
+def on_processes(function: Callable[[Any], Any], batches: Iterable[list[Any]], n_workers: int) -> Iterator[Any]:
+    """Yield `function(item)` for each item of each batch in turn. Workers stay only a few batches ahead."""
+    from joblib import wrap_non_picklable_objects
+
+    job = pickle.dumps(wrap_non_picklable_objects(function, keep_wrapper=False))
+    pool = ProcessPoolExecutor(n_workers, multiprocessing.get_context("spawn"), _begin, (job,))
+    pending: deque[Future[Any]] = deque()
+    try:
+        for batch in batches:
+            pending.append(_submit(pool, batch))
+            if len(pending) > 3 * n_workers:
+                yield from _collect(pending.popleft())
+        while pending:
+            yield from _collect(pending.popleft())
+    except BrokenExecutor:
+        raise ChildProcessError("a worker process was killed; if memory ran out, try fewer --jobs") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _submit(pool: ProcessPoolExecutor, batch: list[Any]) -> Future[Any]:
+    """This may start a worker, which inherits the blocked signal. So Ctrl-C stays this process's business."""
+    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        return pool.submit(_work, batch)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
+
+
+def _collect(future: Future[Any]) -> list[Any]:
+    results, raised = future.result()
+    for warning in raised:
+        warnings.warn(warning, stacklevel=1)
+    return results
+
+
+def _begin(job: bytes) -> None:
+    global _function
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    cv2.setNumThreads(1)
+    _function = pickle.loads(job)
+
+
+def _end_with_parent() -> None:
+    multiprocessing.parent_process().join()  # type: ignore[union-attr]
+    os._exit(1)
+
+
+def _work(batch: list[Any]) -> tuple[list[Any], list[Warning | str]]:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        return list(map(_function, batch)), [warning.message for warning in caught]
