@@ -40,6 +40,8 @@ def read_glove(path: str | os.PathLike[str]) -> Recording:
 
 def _named_angles(table: Table) -> np.ndarray:
     degrees = table.numbers(JOINT_NAMES)
+    if (wild := np.abs(degrees).max(axis=1) > 180).any():
+        raise table.error(int(wild.argmax()), "a joint bends past 180 degrees; if this row is a total, remove it")
     if 0 < np.abs(degrees).max() <= np.pi:
         raise ValueError(
             f"{table.path}: no joint bends past {np.pi:.2f}; if these are radians, convert them to degrees"

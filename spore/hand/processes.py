@@ -9,6 +9,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from multiprocessing.connection import Connection
 from typing import Any
 
 import cv2
@@ -21,7 +22,8 @@ def on_processes(function: Callable[[Any], Any], batches: Iterable[list[Any]], n
     from joblib import wrap_non_picklable_objects
 
     job = pickle.dumps(wrap_non_picklable_objects(function, keep_wrapper=False))
-    pool = ProcessPoolExecutor(n_workers, multiprocessing.get_context("spawn"), _begin, (job,))
+    lifeline, our_end = multiprocessing.Pipe(duplex=False)  # workers end when it closes, as when this process is killed
+    pool = ProcessPoolExecutor(n_workers, multiprocessing.get_context("spawn"), _begin, (job, lifeline))
     pending: deque[Future[Any]] = deque()
     try:
         for batch in batches:
@@ -33,7 +35,8 @@ def on_processes(function: Callable[[Any], Any], batches: Iterable[list[Any]], n
     except BrokenExecutor:
         raise ChildProcessError("a worker process was killed; if memory ran out, try fewer --jobs") from None
     finally:
-        pool.shutdown(cancel_futures=True)
+        with lifeline, our_end:  # also if a second Ctrl-C cuts the wait short
+            pool.shutdown(cancel_futures=True)
 
 
 def _submit(pool: ProcessPoolExecutor, batch: list[Any]) -> Future[Any]:
@@ -52,15 +55,15 @@ def _collect(future: Future[Any]) -> list[Any]:
     return results
 
 
-def _begin(job: bytes) -> None:
+def _begin(job: bytes, lifeline: Connection) -> None:
     global _function
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    threading.Thread(target=_end_with, args=[lifeline], daemon=True).start()
     cv2.setNumThreads(1)
     _function = pickle.loads(job)
 
 
-def _end_with_parent() -> None:
-    multiprocessing.parent_process().join()  # type: ignore[union-attr]
+def _end_with(lifeline: Connection) -> None:
+    lifeline.poll(None)
     os._exit(1)
 
 

@@ -34,7 +34,7 @@ class Table:
     Attributes
     ----------
     header : tuple of str
-        Column names, in lower case and without a unit of degrees.
+        Column names, in lower case, with underscores for spaces, and without a unit of degrees.
     rows : list of (int, list of str)
         Each row's number, as a spreadsheet shows it, and its cells.
     """
@@ -101,7 +101,7 @@ def read_table(path: str | os.PathLike[str], required: Sequence[str] = ()) -> Ta
         raise ValueError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'") from None
     except csv.Error as error:
         raise ValueError(f"{path}: not a CSV file ({error})") from None
-    table = Table(path, tuple(DEGREES.sub("", name.lower()) for name in header), rows)
+    table = Table(path, tuple(DEGREES.sub("", name.lower()).replace(" ", "_") for name in header), rows)
     if not rows:
         raise ValueError(f"{path}: has no rows below its header")
     for row, (_, cells) in enumerate(rows):

@@ -50,6 +50,7 @@ def test_negative_readings_close_the_hand_however_the_file_is_saved(tmp_path, re
         ([HEADER, OPEN, FIST.replace("-1.7", "x")], "row 3: s06"),
         ([HEADER, OPEN, FIST.replace("-", "")], "flexion must be negative"),
         ([",".join(JOINT_NAMES), ",".join(["1.2"] * 22)], "radians"),
+        ([",".join(JOINT_NAMES).replace("_", " "), ",".join(["20"] * 22), ",".join(["400"] * 22)], "row 3.*total"),
         (["a,b", "1,2"], "thumb_opposition"),
     ],
 )

@@ -76,7 +76,7 @@ def test_a_mistake_is_named_with_its_row(saved, old, new, message):
 
 
 def test_a_heading_that_nearly_names_a_column_is_reported(saved):
-    with pytest.warns(UserWarning, match="'subject id' is ignored"):
+    with pytest.warns(UserWarning, match="'subject_id' is ignored"):
         assert read_labels(saved(CLEAN.replace("subject", "Subject ID"))).subjects is None
 
 
