@@ -34,7 +34,7 @@ def save(model: Stored, path: str | os.PathLike[str]) -> None:
         for number, array in enumerate(arrays):
             content = io.BytesIO()
             np.save(content, _narrowest(array), allow_pickle=False)
-            archive.writestr(zipfile.ZipInfo(f"{number}.npy"), content.getbuffer(), *_compression(content.getbuffer()))
+            archive.writestr(zipfile.ZipInfo(f"{number}.npy"), content.getvalue(), *_compression(content.getvalue()))
 
 
 def load(path: str | os.PathLike[str], find_kind: Callable[[str], type[Stored] | None] = Stored.kinds.get) -> Any:
@@ -83,11 +83,11 @@ def _describe(value: Any, arrays: list[np.ndarray]) -> Any:
     raise TypeError(f"a model file cannot hold a {type(value).__name__}: pickle this model instead")
 
 
-def _compression(content: memoryview) -> tuple[int, int | None]:
+def _compression(content: bytes) -> tuple[int, int | None]:
     """The method and its level. A large array is deflated lightly, and only if a sample of it shrinks by a third."""
     if len(content) < 4 << 20:
         return zipfile.ZIP_DEFLATED, 6
-    sample = content[len(content) // 2 :][: 1 << 16]
+    sample = content[len(content) // 2 : len(content) // 2 + (1 << 16)]
     is_worthwhile = len(zlib.compress(sample, 1)) < 2 / 3 * len(sample)
     return (zipfile.ZIP_DEFLATED, 1) if is_worthwhile else (zipfile.ZIP_STORED, None)
 
