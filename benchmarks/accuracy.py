@@ -5,7 +5,9 @@ import os
 import tempfile
 import time
 import warnings
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -13,12 +15,13 @@ from mediapipe_server import MediaPipe
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
-from spore import DensityForest, HandEstimator, metrics
+from spore import DensityForest, Hand, HandEstimator, metrics
 from spore.hand import datasets
 from spore.hand.evaluation import Evaluation
 from spore.hand.geometry import angles_from_normal
 from spore.hand.images import read_mask
 from spore.hand.labels import read_labels
+from spore.hand.recipes.base import Recipe
 from spore.hand.recipes.turning import angles_in, upright_axes
 from spore.hand.rendering import iterate_masks, render_masks
 from spore.hand.tables import read_table
@@ -28,11 +31,11 @@ from spore.methods.splitting import holdout
 PALM = [0, 5, 9, 13, 17]
 
 
-def data(*parts):
+def data(*parts: str) -> Path:
     return Path(os.environ["SPORE_DATA"], *parts)
 
 
-def coverage(hands, truth):
+def coverage(hands: Sequence[Hand | None], truth: np.ndarray) -> str:
     """The share of true angles inside the 90% credible region. A missed hand's are not."""
     inside = (
         hand is not None and hand.grid.credible_region(hand.posterior[None]).flat[hand.grid.cell_of([angles])[0]]
@@ -41,12 +44,12 @@ def coverage(hands, truth):
     return f"{np.mean(list(inside)):.1%}"
 
 
-def errors(truth, answers):
+def errors(truth: np.ndarray, answers: np.ndarray) -> list[str]:
     correlations = [np.corrcoef(pair)[0, 1] for pair in zip(truth.T, answers.T, strict=True)]
     return [f"{metrics.cmae(truth, answers):.1f}", "{:.2f} / {:.2f}".format(*correlations)]
 
 
-def mediapipe_angles(python, paths):
+def mediapipe_angles(python: str, paths: Sequence[Path]) -> np.ndarray:
     """From the plane through the wrist and knuckles of its world landmarks, whose y is down and z away."""
     with MediaPipe(python) as peer:
         palms = [hands[0, PALM] * [1, -1, -1] if len(hands) else None for hands in peer.skeletons(paths)]
@@ -54,7 +57,7 @@ def mediapipe_angles(python, paths):
     return angles_from_normal(normals)
 
 
-def photos(arguments):
+def photos(arguments: argparse.Namespace) -> Iterator[list[str]]:
     yield ["photos_with_joints", "constant", "spore", "correlation", "in 90% region", "MediaPipe", "correlation"]
     for name in ("open.csv", "all.csv"):
         labels = read_labels(data("photos_with_joints", name))
@@ -65,7 +68,7 @@ def photos(arguments):
         yield [name, constant, *ours, coverage(hands, labels.angles), *(peer or ["-", "-"])]
 
 
-def new_renders(arguments):
+def new_renders(arguments: argparse.Namespace) -> Iterator[list[str]]:
     usual, strange = datasets.training_scenes(600, 900, poses=["open"], max_angle=45), datasets.out_of_range_scenes(600)
     palms, is_near = strange.replace(back=False), strange.position[:, 2] > -1000
     sets = {
@@ -89,7 +92,7 @@ def new_renders(arguments):
         yield [name, *figures, coverage(hands, scenes.angles), f"{summary['pose_accuracy']:.0%}"]
 
 
-def symmetry(arguments):
+def symmetry(arguments: argparse.Namespace) -> Iterator[list[str]]:
     model = shipped(arguments)
     masks = [read_mask(path) for path in read_table(data("hgr1", "photos.csv")).paths("skin")]
     masks = [np.pad(mask, max(mask.shape) // 3).view(np.uint8) * np.uint8(255) for mask in masks]
@@ -106,7 +109,7 @@ def symmetry(arguments):
         yield [f"{'mirrored and ' * mirror}turned by {turn}", f"{np.median(np.nan_to_num(change, nan=np.inf)):.1f}"]
 
 
-def real_training(arguments):
+def real_training(arguments: argparse.Namespace) -> Iterator[list[str]]:
     yield ["set", "recipe", "CMAE", "constant", "poses", "in 90% region", "CPU seconds", "MB"]
     for name, count in ("fingerspelling", None), ("fingerspelling", 300), ("sign_digits", None):
         train, test = (read_labels(data(name, part)) for part in ("train.csv", "test.csv"))
@@ -128,7 +131,7 @@ def real_training(arguments):
             ]
 
 
-def rendered_training(arguments):
+def rendered_training(arguments: argparse.Namespace) -> Iterator[list[str]]:
     yield ["set", "constant", "paper", "default", "forest alone", "MLP", "in 90% region", "CPU seconds", "MB"]
     for name, scenes in ("one pose", datasets.paper_single_pose()), ("four poses", datasets.paper_four_poses()):
         masks, y = render_masks(scenes, datasets.PAPER_SIZE), scenes.angles
@@ -146,7 +149,9 @@ def rendered_training(arguments):
             yield [f"{name}, {split}", *(f"{value:.2f}" for value in figures), coverage(hands, y[test]), *costs]
 
 
-def peers(recipe, masks, y, train, test, n_jobs):
+def peers(
+    recipe: Recipe, masks: np.ndarray, y: np.ndarray, train: np.ndarray, test: np.ndarray, n_jobs: int
+) -> list[np.ndarray]:
     """The answers of an oblique forest and of scikit-learn's MLP, on the recipe's own features and axes."""
     rows = np.append(train, test)
     views = [recipe.view_in(masks[row]) for row in rows]
@@ -161,11 +166,11 @@ def peers(recipe, masks, y, train, test, n_jobs):
     return [angles_in(axes[n:].swapaxes(1, 2), own) for own in answers]
 
 
-def shipped(arguments):
+def shipped(arguments: argparse.Namespace) -> HandEstimator:
     return HandEstimator.pretrained().set_params(n_jobs=arguments.jobs)
 
 
-def trained(arguments, recipe, *training_data):
+def trained(arguments: argparse.Namespace, recipe: str, *training_data: Any) -> tuple[HandEstimator, list[str]]:
     start = time.process_time()
     model = HandEstimator(recipe, n_jobs=arguments.jobs).fit(*training_data)
     seconds = time.process_time() - start
@@ -174,7 +179,7 @@ def trained(arguments, recipe, *training_data):
         return model, [f"{seconds:.0f}", f"{path.stat().st_size / 1e6:.1f}"]
 
 
-def main():
+def main() -> None:
     parts = {part.__name__: part for part in (photos, new_renders, symmetry, real_training, rendered_training)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)} (default: all)")

@@ -6,6 +6,7 @@ The reference boxes are model-labelled: they span MediaPipe's landmarks. A box m
 import argparse
 import os
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from unittest import mock
@@ -18,6 +19,7 @@ import spore
 from spore.hand.datasets import turning_clip
 from spore.hand.finding.faces import find_faces
 from spore.hand.tables import read_table
+from spore.hand.tracking.frames import Frame
 from spore.methods.comparison import markdown_table
 
 MATCH = 0.4
@@ -37,25 +39,25 @@ HAND_FREE_FRAMES = {"face_and_hand.mp4": {*range(9), *range(48, 58)}}
 CROPS_A_FRAME = 3
 
 
-def overlap(first, second):
+def overlap(first: Sequence[float] | np.ndarray, second: Sequence[float] | np.ndarray) -> float:
     """The area that two boxes share."""
     sides = np.minimum(np.add(first[:2], first[2:]), np.add(second[:2], second[2:])) - np.maximum(first[:2], second[:2])
     return sides.clip(0).prod()
 
 
-def matches(first, second):
+def matches(first: Sequence[float] | np.ndarray, second: Sequence[float] | np.ndarray) -> bool:
     shared = overlap(first, second)
     return shared >= MATCH * (first[2] * first[3] + second[2] * second[3] - shared)
 
 
-def reference_boxes(video):
+def reference_boxes(video: Path) -> defaultdict[int, list[np.ndarray]]:
     boxes = defaultdict(list)
     for frame, *box in read_table(video.with_suffix(".boxes.csv")).numbers(["frame", "x", "y", "width", "height"]):
         boxes[int(frame)].append(np.array(box))
     return boxes
 
 
-def score_photos(data, peer):
+def score_photos(data: Path, peer: MediaPipe) -> Iterator[tuple[str, ...]]:
     yield "photos", "number", "a hand found", "MediaPipe", "box matches, where MediaPipe has one", "reliable"
     for name, tables in PHOTOS.items():
         paths = [path for table in tables for path in read_table(data / name / table).paths("image")]
@@ -71,7 +73,7 @@ def score_photos(data, peer):
         yield name, str(len(paths)), *(f"{np.mean(part):.1%}" for part in (found, reference, matched, reliable))
 
 
-def hand_free_images(video, rng):
+def hand_free_images(video: Path, rng: np.random.Generator) -> Iterator[tuple[str, np.ndarray]]:
     """The frames without a hand, faces, and random squares well clear of the hands in frames where all are known."""
     (n_hands, step), boxes = VIDEOS[video.name], reference_boxes(video)
     for index, image in enumerate(decode(video)):
@@ -88,7 +90,7 @@ def hand_free_images(video, rng):
                 yield kind, image[y : y + h, x : x + w]
 
 
-def score_hand_free(data):
+def score_hand_free(data: Path) -> Iterator[tuple[str, ...]]:
     yield "hand-free images", "number", "any hand", "a reliable hand"
     rng, results = np.random.default_rng(1), defaultdict(list)
     for name in VIDEOS:
@@ -100,7 +102,7 @@ def score_hand_free(data):
         yield kind, str(len(rows)), *(f"{share:.1%}" for share in np.mean(rows, axis=0))
 
 
-def track(video, detector):
+def track(video: Path, detector: bool) -> Iterator[Frame]:
     """`spore.track`. The detector is hidden only from the tracker, since the scoring needs it."""
     frames = spore.track(video)
     while True:
@@ -111,7 +113,7 @@ def track(video, detector):
         yield frame
 
 
-def score_videos(data, detector=True):
+def score_videos(data: Path, detector: bool = True) -> Iterator[tuple[str, ...]]:
     title = "with the face extra" if detector else "without it"
     yield title, "lone boxes", "matched", "ids", "frames with the face as a hand", "median change, degrees"
     for name in VIDEOS:
@@ -132,7 +134,7 @@ def score_videos(data, detector=True):
         yield name, str(len(matched)), f"{np.mean(matched):.1%}", str(len(angles)), str(on_face), change
 
 
-def score_turn():
+def score_turn() -> Iterator[tuple[str, ...]]:
     """The lag is the delay of the true angles that brings them nearest to the answers."""
     yield "rendered turn", "lag, frames", "CMAE"
     images, truth = map(np.array, zip(*turning_clip(), strict=True))
@@ -148,7 +150,7 @@ def score_turn():
         yield name, f"{lag:.1f}", f"{np.abs(angles - truth).mean():.1f}"
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--mediapipe", metavar="PYTHON", help="an interpreter that has MediaPipe, for the photos' boxes"

@@ -8,7 +8,9 @@ frame of a video, on which both search everywhere, counts.
 import argparse
 import os
 import time
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 # Libraries size their thread pools when they load, and MediaPipe's process inherits this.
 os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
@@ -24,10 +26,10 @@ from spore.methods.comparison import markdown_table
 LITE, FULL = 0, 1
 
 
-def time_video(path, frames, **options):
+def time_video(path: Path, frames: int | None, **options: Any) -> list[float]:
     starts = []
 
-    def decoded():
+    def decoded() -> Iterator[np.ndarray]:
         for image in decode(path, frames):
             starts.append(time.perf_counter())
             yield image
@@ -35,7 +37,7 @@ def time_video(path, frames, **options):
     return [time.perf_counter() - starts[-1] for _ in spore.track(decoded(), order="bgr", **options)]
 
 
-def time_photos(paths, **options):
+def time_photos(paths: Iterable[Path], **options: Any) -> list[float]:
     seconds = []
     for path in paths:
         photo = cv2.imread(str(path))
@@ -45,7 +47,9 @@ def time_photos(paths, **options):
     return seconds
 
 
-def jobs(data, peer, limit):
+def jobs(
+    data: Path, peer: MediaPipe, limit: int | None
+) -> Iterator[tuple[str, Callable[[], list[float]], Callable[[], list[tuple[float, np.ndarray]]]]]:
     """Each job's name, and the functions that time our side and MediaPipe's."""
     video = data / "videos" / "one_hand.mp4"
     yield "720p frame, tracking (lite)", lambda: time_video(video, limit), lambda: peer.video(video, limit, LITE)
@@ -64,7 +68,7 @@ def jobs(data, peer, limit):
         )
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mediapipe", required=True, metavar="PYTHON", help="an interpreter that has MediaPipe")
     parser.add_argument("--rounds", type=int, default=3, help="turns that each side takes at each job")

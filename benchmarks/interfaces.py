@@ -10,8 +10,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterable
 from itertools import cycle, islice
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -22,6 +24,7 @@ from spore.hand import datasets, rendering
 from spore.hand.depth import label_depth
 from spore.hand.images import read_image, write_image
 from spore.hand.labels import Labels, read_labels, write_labels
+from spore.hand.scenes import Scenes
 from spore.hand.shading import render_photos
 from spore.hand.video import write_video
 from spore.methods.comparison import markdown_table
@@ -31,7 +34,7 @@ call = functools.partial
 
 
 @functools.cache
-def table(rows):
+def table(rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """45 skewed, partly tied features; two targets; five classes."""
     rng = np.random.default_rng(SEED)
     X = rng.gamma(2, size=(rows, 45))
@@ -40,60 +43,60 @@ def table(rows):
     return X, y, (y[:, 0] + X[:, 4]).astype(int) % 5
 
 
-def fit(kind, rows):
+def fit(kind: Callable[..., Any], rows: int) -> Callable[[], Any]:
     X, y, labels = table(rows)
     return call(kind(random_state=0).fit, X, labels if kind is spore.ForestClassifier else y)
 
 
 @functools.cache
-def fitted(kind, rows=20_000):
+def fitted(kind: Callable[..., Any], rows: int = 20_000) -> Any:
     return fit(kind, rows)()
 
 
-def ask(kind, method, *arguments):
+def ask(kind: Callable[..., Any], method: str, *arguments: Any) -> Callable[[int], Callable[[], Any]]:
     return lambda rows: call(getattr(fitted(kind), method), table(rows)[0], *arguments)
 
 
-def ask_posterior(method, *arguments):
+def ask_posterior(method: str, *arguments: Any) -> Callable[[int], Callable[[], Any]]:
     return lambda rows: call(getattr(fitted(spore.DensityForest).predict_posterior(table(rows)[0]), method), *arguments)
 
 
-def saved(rows):
+def saved(rows: int) -> str:
     fitted(spore.ForestRegressor, rows).save(f"{rows}.spore")
     return f"{rows}.spore"
 
 
 @functools.cache
-def scenes(count):
+def scenes(count: int) -> Scenes:
     return datasets.training_scenes(count, SEED, n_people=10)
 
 
 @functools.cache
-def photo(width):
+def photo(width: int) -> np.ndarray:
     return next(datasets.turning_clip(1, (width, width * 3 // 4), SEED))[0]
 
 
-def photo_file(width):
+def photo_file(width: int) -> str:
     write_image(f"{width}.jpg", photo(width))
     return f"{width}.jpg"
 
 
-def mask(width):
+def mask(width: int) -> np.ndarray:
     return rendering.render_masks(datasets.turning_scenes(1), (width, width * 3 // 4))[0]
 
 
 @functools.cache
-def mask_set(count):
+def mask_set(count: int) -> Path:
     return datasets.write_dataset(f"masks{count}", scenes(count))
 
 
 @functools.cache
-def clip():
+def clip() -> list[np.ndarray]:
     frames = [frame for frame, _ in datasets.turning_clip(20, (1280, 720), SEED)]
     return frames + frames[::-1]
 
 
-def folder(name, images, count, suffix):
+def folder(name: str, images: Iterable[np.ndarray], count: int, suffix: str) -> str:
     Path(f"{name}{count}").mkdir(exist_ok=True)
     for number, image in enumerate(islice(cycle(images), count)):
         write_image(f"{name}{count}/{number}{suffix}", image)
@@ -101,7 +104,7 @@ def folder(name, images, count, suffix):
 
 
 @functools.cache
-def video(frames):
+def video(frames: int) -> str:
     with write_video(f"{frames}.mp4") as write:
         for frame in islice(cycle(clip()), frames):
             write(frame)
@@ -109,40 +112,40 @@ def video(frames):
 
 
 @functools.cache
-def depths():
+def depths() -> np.ndarray:
     return rendering.render_depth(datasets.turning_scenes(20), (640, 480)).astype(np.uint16)
 
 
-def labels(rows):
+def labels(rows: int) -> Labels:
     images = read_labels(mask_set(100)).images
     return Labels(list(islice(cycle(images), rows)), table(rows)[1].clip(-90, 90), table(rows)[2].astype(str))
 
 
-def labels_file(rows):
+def labels_file(rows: int) -> str:
     write_labels(f"{rows}.csv", labels(rows))
     return f"{rows}.csv"
 
 
-def command(*words):
+def command(*words: str | int | Path) -> Callable[[], None]:
     """`{}` in a word becomes a new name at each call."""
 
-    def run():
+    def run() -> None:
         filled = [str(word).format(time.monotonic_ns()) for word in words]
         subprocess.run([sys.executable, "-m", "spore", *filled], check=True, capture_output=True)
 
     return run
 
 
-def fit_hands(recipe, count):
+def fit_hands(recipe: str, count: int) -> Callable[[], spore.HandEstimator]:
     known = read_labels(mask_set(count))
     return call(spore.HandEstimator(recipe).fit, known.images, known.angles, known.poses, known.subjects)
 
 
-def shipped(method, images, **options):
+def shipped(method: str, images: Iterable[np.ndarray], **options: Any) -> Callable[[], list[Any]]:
     return lambda: list(getattr(spore.HandEstimator.pretrained(), method)(images, **options))
 
 
-def count_frames(path):
+def count_frames(path: str) -> int:
     return sum(1 for _ in spore.track(path))
 
 
@@ -205,15 +208,15 @@ JOBS = {
 }
 
 
-def scikit_forest(**parameters):
+def scikit_forest(**parameters: Any) -> RandomForestRegressor:
     return RandomForestRegressor(max_features=5, n_jobs=-1, **parameters)
 
 
-def processor_seconds():
+def processor_seconds() -> float:
     return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
 
 
-def measure(job):
+def measure(job: Callable[[], object]) -> tuple[float, float]:
     """The median seconds of the calls that fit in about one, and the cores that they kept busy."""
     times, start, used = [], time.perf_counter(), processor_seconds()
     while (before := time.perf_counter()) < start + 1:
@@ -222,7 +225,7 @@ def measure(job):
     return float(np.median(times)), (processor_seconds() - used) / (time.perf_counter() - start)
 
 
-def duration(seconds):
+def duration(seconds: float) -> str:
     scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
     return f"{seconds * scale:.3g} {unit}"
 

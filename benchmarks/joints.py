@@ -5,8 +5,10 @@ Real photos and glove recordings are used where SPORE_DATA names a folder that h
 
 import argparse
 import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from mediapipe_server import MediaPipe
@@ -18,12 +20,17 @@ from spore.hand.datasets import training_scenes
 from spore.hand.finding import find_hands
 from spore.hand.gloves import read_glove
 from spore.hand.joints import JointEstimator
+from spore.hand.joints.reading import Joints
 from spore.hand.labels import read_labels
 from spore.hand.paper_joints import PaperJointEstimator, from_opposite_side, hu_moments, sphere_scenes, unsigned
 from spore.hand.poses import POSES, sample_joints
 from spore.hand.rendering import iterate_masks, render_masks
+from spore.hand.scenes import Scenes
 from spore.hand.shading import render_photos
 from spore.methods.comparison import markdown_table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 TRAINING = 8000
 TEST_SEED = 1001
@@ -32,7 +39,7 @@ MEAN_POSE = training_scenes(TRAINING).joints.mean(axis=0)  # a hand that is not 
 SAME_SIZE = 150  # hidden units: as many as the 30 maps have together
 
 
-def pose_sets(n, data):
+def pose_sets(n: int, data: Path | None) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     """Yield a name, training poses and n test poses."""
     rng = np.random.default_rng(TEST_SEED)
     yield "seven poses", *(sample_joints(rng.choice(SEVEN_POSES, size), rng, looseness=0.5) for size in (TRAINING, n))
@@ -44,7 +51,7 @@ def pose_sets(n, data):
         yield "glove", rng.choice(glove.joints[early], TRAINING), rng.choice(np.delete(glove.joints, early, axis=0), n)
 
 
-def read_all(scenes, photos=False, told=True):
+def read_all(scenes: Scenes, photos: bool = False, told: bool = True) -> list[Joints | None]:
     """The shipped model's joints for each scene; None where no hand is found."""
     model, found = JointEstimator.pretrained(), []
     for row, mask in enumerate(iterate_masks(scenes)):
@@ -55,29 +62,29 @@ def read_all(scenes, photos=False, told=True):
     return found
 
 
-def landmarks_or_mean(landmarks):
+def landmarks_or_mean(landmarks: Iterable[np.ndarray | None]) -> np.ndarray:
     return np.array([skeleton(MEAN_POSE[None])[0] if points is None else points for points in landmarks])
 
 
-def by_reliability(errors, reliability):
+def by_reliability(errors: np.ndarray, reliability: Sequence[float] | np.ndarray) -> str:
     """The mean errors of the more and the less reliable half."""
     sure, unsure = np.array_split(errors[np.argsort(-np.asarray(reliability), kind="stable")], 2)
     return f"{sure.mean():.1f} / {unsure.mean():.1f}"
 
 
-def nearest_neighbours(known, angles, seen):
+def nearest_neighbours(known: np.ndarray, angles: np.ndarray, seen: np.ndarray) -> np.ndarray:
     """Like the maps, it may take a mirror image, from the opposite side."""
     table = unsigned(known)
     rows = [(((table - moments) / table.std(axis=0)) ** 2).sum(axis=1).argmin() for moments in unsigned(seen)]
     return from_opposite_side(angles[rows], known[rows, 6] * seen[:, 6] < 0)
 
 
-def squared_error(truth, guess):
+def squared_error(truth: np.ndarray, guess: np.ndarray) -> str:
     """The paper's measure: the mean squared error of the 24 angles, here in radians and the short way round."""
     return f"{np.mean(np.radians((guess - truth + 180) % 360 - 180) ** 2):.3f}" if guess.shape == truth.shape else ""
 
 
-def papers_experiment(name, training, test, folder):
+def papers_experiment(name: str, training: np.ndarray, test: np.ndarray, folder: Path | None) -> None:
     (scenes, angles), (unseen, truth) = sphere_scenes(training), sphere_scenes(test, TEST_SEED)
     masks, test_masks = render_masks(scenes), render_masks(unseen)
     maps = PaperJointEstimator().fit(masks, angles)
@@ -112,7 +119,7 @@ def papers_experiment(name, training, test, folder):
         plots.save(errors_by_view(truth[:, 22:], angle_errors), folder / f"joints_{name.replace(' ', '_')}.png")
 
 
-def errors_by_view(views, errors):
+def errors_by_view(views: np.ndarray, errors: Mapping[str, np.ndarray]) -> "Figure":
     """The paper's Figure 4: error by longitude about the equator, and by latitude."""
     figure = plots.new_figure(10, 4)
     panels = figure.subplots(1, 2, sharey=True)
@@ -128,7 +135,7 @@ def errors_by_view(views, errors):
     return figure
 
 
-def everyday_views(n):
+def everyday_views(n: int) -> None:
     scenes = training_scenes(n, TEST_SEED)
     rows = [("given", "landmarks, mean (mm)", "median", "more / less reliable half", "left or right correct")]
     for name, photos, told in (("mask and which hand", 0, 1), ("mask and photo", 1, 0), ("mask", 0, 0)):
@@ -142,7 +149,7 @@ def everyday_views(n):
     print(f"\n## Either hand, palm or back, within 60 degrees\n\n{markdown_table(rows)}")
 
 
-def real_photos(folder, peer):
+def real_photos(folder: Path, peer: MediaPipe | None) -> None:
     paths, truth = read_labels(folder / "all.csv").images, 10 * np.load(folder / "joints.npy")
     hands = [next(iter(spore.estimate(path, joints=True)), None) for path in paths]
     answers = {"spore": [hand and hand.landmarks_3d for hand in hands]}
@@ -157,7 +164,7 @@ def real_photos(folder, peer):
     print(f"\n## {len(paths)} real photos\n\n{markdown_table(rows)}")
 
 
-def main():
+def main() -> None:
     parts = ("paper", "renders", "photos")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts, help="the parts to run")

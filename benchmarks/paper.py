@@ -6,6 +6,7 @@ SPORE_DATA names a folder that holds `fingerspelling`.
 
 import argparse
 import os
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,11 +15,14 @@ import numpy as np
 from spore import metrics, plots
 from spore.baselines import paper_methods
 from spore.criteria import Entropy, GaussianEntropy, Mixed
+from spore.forest.estimator import Estimator
 from spore.hand.datasets import PAPER_SIZE, paper_four_poses, paper_single_pose
 from spore.hand.estimator import HandEstimator
+from spore.hand.images import ImageLike
 from spore.hand.labels import ANGLES, read_labels
 from spore.hand.rendering import iterate_masks
-from spore.methods.comparison import compare, markdown_table
+from spore.hand.scenes import Scenes
+from spore.methods.comparison import Comparison, compare, markdown_table
 from spore.methods.staging import StagedForest
 
 # Azimuth and elevation errors in the paper's Tables 1 and 2.
@@ -48,12 +52,12 @@ class DataSet:
     subjects: np.ndarray | None = None
     test: float | np.ndarray = 0.3
 
-    def compare(self, methods, seeds, by_person=False):
+    def compare(self, methods: Mapping[str, Estimator], seeds: int, by_person: bool = False) -> Comparison:
         split = {"groups": self.subjects if by_person else None, "test": self.test, "seeds": seeds}
         return compare(methods, self.X, self.angles, labels=self.poses, target_names=ANGLES, verbose=1, **split)
 
 
-def paper_features(images, jobs):
+def paper_features(images: Iterable[ImageLike], jobs: int) -> tuple[np.ndarray, np.ndarray]:
     X = HandEstimator("paper", n_jobs=jobs, verbose=1).transform(images)
     found = ~np.isnan(X[:, 0])
     if not found.all():
@@ -61,14 +65,14 @@ def paper_features(images, jobs):
     return X[found], found
 
 
-def rendered(scenes, every, jobs):
+def rendered(scenes: Scenes, every: int, jobs: int) -> DataSet:
     scenes = scenes[::every]
     X, found = paper_features(iterate_masks(scenes, PAPER_SIZE), jobs)
     scenes = scenes[found]
     return DataSet(X, scenes.angles, scenes.poses if len(set(scenes.poses)) > 1 else None, scenes.subjects)
 
 
-def fingerspelling(folder, every, jobs):
+def fingerspelling(folder: Path, every: int, jobs: int) -> DataSet:
     train, test = read_labels(folder / "train.csv"), read_labels(folder / "test.csv")
     X, found = paper_features((train.images + test.images)[::every], jobs)
     rows = np.arange(len(train.images) + len(test.images))[::every][found]
@@ -76,11 +80,11 @@ def fingerspelling(folder, every, jobs):
     return DataSet(X, angles[rows], poses[rows], test=rows >= len(train.images))
 
 
-def section(title, table):
+def section(title: str, table: str | Comparison) -> None:
     print(f"\n## {title}\n\n{table}", flush=True)
 
 
-def beside_published(comparison, data, table):
+def beside_published(comparison: Comparison, data: DataSet, table: int) -> str:
     truth = data.angles[comparison.rows]
     rows = [("method", "published", "ours", "under 10 degrees", "mirror flips")]
     for name, published in PUBLISHED.items():
@@ -90,20 +94,20 @@ def beside_published(comparison, data, table):
     return markdown_table(rows)
 
 
-def confusion(comparison, data, method):
+def confusion(comparison: Comparison, data: DataSet, method: str) -> str:
     classes, counts = metrics.confusion_matrix(data.poses[comparison.rows], comparison[method].labels)
     rows = [(name, *(f"{share:.2%}" for share in row / row.sum())) for name, row in zip(classes, counts, strict=True)]
     return markdown_table([("true pose", *classes), *rows])
 
 
-def variant(parameter, value, jobs):
+def variant(parameter: str, value: float, jobs: int) -> StagedForest:
     model = StagedForest.paper(n_jobs=jobs)
     if parameter == "p_regression":
         return model.set_params(expert__criterion=Mixed(GaussianEntropy(), Entropy(), p_regression=value))
     return model.set_params(**{parameter: value})
 
 
-def sweep(data, parameter, values, arguments):
+def sweep(data: DataSet, parameter: str, values: Iterable[float], arguments: argparse.Namespace) -> str:
     methods = {str(value): variant(parameter, value, arguments.jobs) for value in values}
     scores = data.compare(methods, arguments.seeds).scores
     rows = [(parameter, *scores), ("CMAE", *(f"{score.cmae:.2f}" for score in scores.values()))]
@@ -112,7 +116,7 @@ def sweep(data, parameter, values, arguments):
     return markdown_table(rows)
 
 
-def tables(table, title, data, arguments):
+def tables(table: int, title: str, data: DataSet, arguments: argparse.Namespace) -> None:
     methods = paper_methods(data.poses is not None, n_jobs=arguments.jobs)
     for split, by_person in (("at random", False), ("by person", True)):
         comparison = data.compare(methods, arguments.seeds, by_person)
@@ -128,7 +132,7 @@ def tables(table, title, data, arguments):
             plots.save(scatter, arguments.plots / f"table_{table}_spore.png")
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=1, help="splits and seeds to average (the paper has one)")
     parser.add_argument("--every", type=int, default=1, help="use every nth image, for a quick trial")

@@ -5,6 +5,7 @@ import multiprocessing
 import resource
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
@@ -15,18 +16,18 @@ from spore.hand.rendering import iterate_masks
 from spore.methods.comparison import markdown_table
 
 
-def rows(count):
+def rows(count: int) -> Callable[[], np.ndarray]:
     X = np.random.default_rng(0).standard_normal((count, 32), np.float32)
     y = np.sin(X[:, :16]).sum(1)
     return lambda: spore.ForestRegressor(max_depth=10, min_samples_leaf=5, max_features=10).fit(X, y).predict(X)
 
 
-def masks(count):
+def masks(count: int) -> Callable[[], spore.HandEstimator]:
     scenes = training_scenes(count)
     return lambda: spore.HandEstimator().fit(iterate_masks(scenes), scenes.angles, scenes.poses)
 
 
-def frames(count):
+def frames(count: int) -> Callable[[], int]:
     clip = [frame for frame, _ in turning_clip(30)]
     source = itertools.islice(itertools.cycle(clip + clip[::-1]), count)
     return lambda: sum(len(frame.hands) for frame in spore.track(source, order="bgr"))
@@ -39,7 +40,7 @@ JOBS = [
 ]
 
 
-def measure(prepare, count):
+def measure(prepare: Callable[[int], Callable[[], object]], count: int) -> tuple[str, str]:
     job = prepare(count)
     start = time.perf_counter()
     job()

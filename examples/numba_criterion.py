@@ -1,5 +1,7 @@
 """A split criterion compiled by numba: the fall in variance, at close to the built-in one's speed."""
 
+from typing import Any
+
 import numba
 import numpy as np
 
@@ -8,7 +10,7 @@ from spore.criteria import NUMBA_SIGNATURE, Criterion, check_criterion
 
 
 @numba.cfunc(NUMBA_SIGNATURE, error_model="numpy")  # without checks for division by zero, the loop is vectorized
-def variance_gain(count, n_statistics, stride, left, right, gains, ok):
+def variance_gain(count: int, n_statistics: int, stride: int, left: Any, right: Any, gains: Any, ok: Any) -> None:
     for i in range(count):
         left_weight, right_weight = left[i], right[i]
         difference = left[stride + i] * right_weight - right[stride + i] * left_weight

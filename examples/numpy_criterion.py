@@ -3,29 +3,29 @@
 import numpy as np
 
 import spore
-from spore.criteria import Criterion, check_criterion
+from spore.criteria import Criterion, Side, Targets, check_criterion
 
 
 class Poisson(Criterion):
-    def statistics(self, targets):
+    def statistics(self, targets: Targets) -> np.ndarray:
         return targets.y
 
-    def impurity(self, mean):
+    def impurity(self, mean: np.ndarray) -> np.ndarray:
         return -mean[:, 0] * np.log(mean[:, 0] + 1e-12)
 
 
 class Uplift(Criterion):
     """Splits where the effect of a treatment differs most between the sides."""
 
-    def statistics(self, targets):
+    def statistics(self, targets: Targets) -> np.ndarray:
         treated, y = targets.extras["treated"], targets.y[:, 0]
         return np.column_stack([treated, treated * y, (1 - treated) * y])
 
-    def gain(self, left, right):
+    def gain(self, left: Side, right: Side) -> np.ndarray:
         share = left.weight / (left.weight + right.weight)
         return np.nan_to_num(share * (1 - share) * (self.effect(left) - self.effect(right)) ** 2)
 
-    def effect(self, side):
+    def effect(self, side: Side) -> np.ndarray:
         treated = np.where(abs(side.mean[:, 0] - 0.5) < 0.4, side.mean[:, 0], np.nan)  # a side needs both arms
         return side.mean[:, 1] / treated - side.mean[:, 2] / (1 - treated)
 

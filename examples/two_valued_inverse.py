@@ -4,6 +4,8 @@ The elbow can bend either way, so each tip has two answers, and their mean is th
 The expert is no forest either: any learner with `fit` and `predict_density` will do.
 """
 
+from typing import Self
+
 import numpy as np
 
 import spore
@@ -16,16 +18,16 @@ class Neighbours:
 
     grid_ = GRID
 
-    def fit(self, X, y):
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         self.X, self.y = X, y
         return self
 
-    def predict_density(self, X):
+    def predict_density(self, X: np.ndarray) -> np.ndarray:
         nearest = np.argsort(((X[:, None] - self.X) ** 2).sum(2))[:, :10]
         return GRID.gaussian(self.y[nearest].ravel(), 4).reshape(len(X), 10, -1).mean(1)
 
 
-def tip(shoulder, elbow):
+def tip(shoulder: np.ndarray, elbow: np.ndarray) -> np.ndarray:
     z = np.exp(1j * np.radians(shoulder)) * (1 + np.exp(1j * np.radians(elbow)))
     return np.column_stack([z.real, z.imag])
 

@@ -7,6 +7,7 @@ import argparse
 import os
 import platform
 import statistics
+from collections.abc import Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
 
@@ -30,7 +31,7 @@ PACKAGES = [
 ]
 
 
-def chart(results, path):
+def chart(results: Mapping[str, Sequence[racing.Race]], path: Path) -> None:
     """Each engine's speed on one thread, as a share of the fastest peer's."""
     shown = {"batches": "batch prediction", "single_rows": "one row a call", "training": "training"}
     shown = {name: title for name, title in shown.items() if name in results}
@@ -47,7 +48,7 @@ def chart(results, path):
     plots.save(figure, path)
 
 
-def main():
+def main() -> None:
     names = {section.__name__: section for section in [*sections.UNITS, sections.start_up]}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=names, default=list(names), help="these sections")

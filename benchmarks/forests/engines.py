@@ -7,36 +7,42 @@ to means or class probabilities.
 
 import copy
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
+from types import ModuleType
+from typing import Any
 
 import numpy as np
+from workloads import Workload
 
 import spore
 
+Predictor = Callable[[np.ndarray], np.ndarray]
 
-def fit_forest(module, work, threads, **settings):
+
+def fit_forest(module: ModuleType, work: Workload, threads: int, **settings: Any) -> Any:
     kind = module.RandomForestClassifier if work.n_classes else module.RandomForestRegressor
     return kind(**work.settings, **settings, n_jobs=threads, random_state=0).fit(work.X, work.y)
 
 
-def train_spore(work, threads, **settings):
+def train_spore(work: Workload, threads: int, **settings: Any) -> spore.ForestClassifier | spore.ForestRegressor:
     kind = spore.ForestClassifier if work.n_classes else spore.ForestRegressor
     return kind(**work.settings, **settings, n_jobs=threads, random_state=0).fit(work.X, work.y)
 
 
-def train_sklearn(work, threads, **settings):
+def train_sklearn(work: Workload, threads: int, **settings: Any) -> Any:
     from sklearn import ensemble
 
     return fit_forest(ensemble, work, threads, **settings)
 
 
-def train_onedal(work, threads):
+def train_onedal(work: Workload, threads: int) -> Any:
     from sklearnex import ensemble
 
     return fit_forest(ensemble, work, threads)
 
 
-def train_lightgbm(work, threads):
+def train_lightgbm(work: Workload, threads: int) -> Any:
     import lightgbm
 
     settings = work.settings
@@ -55,7 +61,7 @@ def train_lightgbm(work, threads):
     return model.fit(work.X, work.y)
 
 
-def train_xgboost(work, threads):
+def train_xgboost(work: Workload, threads: int) -> Any:
     import xgboost
 
     settings = work.settings
@@ -71,19 +77,19 @@ def train_xgboost(work, threads):
     return model.fit(work.X, work.y)
 
 
-def answer_of(model, work):
+def answer_of(model: Any, work: Workload) -> Predictor:
     return model.predict_proba if work.n_classes else model.predict
 
 
-def predict_spore(forest, work, threads):
+def predict_spore(forest: Any, work: Workload, threads: int) -> Predictor:
     return answer_of(spore.from_sklearn(forest).set_params(n_jobs=threads), work)
 
 
-def predict_sklearn(forest, work, threads):
+def predict_sklearn(forest: Any, work: Workload, threads: int) -> Predictor:
     return answer_of(copy.copy(forest).set_params(n_jobs=threads), work)
 
 
-def predict_onnx_runtime(forest, work, threads):
+def predict_onnx_runtime(forest: Any, work: Workload, threads: int) -> Predictor:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -95,7 +101,7 @@ def predict_onnx_runtime(forest, work, threads):
     return lambda X: session.run(outputs, {"X": X.astype(np.float32, copy=False)})[0]
 
 
-def predict_onedal(forest, work, threads):
+def predict_onedal(forest: Any, work: Workload, threads: int) -> Predictor:
     """oneDAL imports forests of one output or two classes. For the others it runs its own, of the same shape."""
     import daal4py
     import treelite
@@ -112,10 +118,10 @@ def predict_onedal(forest, work, threads):
     return model.predict
 
 
-def own(function):
+def own(function: Predictor) -> Predictor:
     """Marks a predictor whose trees are not the shared ones, so that its answers cannot be compared."""
 
-    def predict(X):
+    def predict(X: np.ndarray) -> np.ndarray:
         return function(X)
 
     predict.has_own_trees = True

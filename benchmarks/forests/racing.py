@@ -3,7 +3,9 @@
 import statistics
 import sys
 import time
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from spore.methods.comparison import markdown_table
 
@@ -14,17 +16,19 @@ class Race:
 
     name: str
     threads: int
-    seconds: dict
+    seconds: dict[str, float]
     note: str = ""
 
     @property
-    def lead(self):
+    def lead(self) -> float:
         """How many times faster than the fastest peer."""
         ours, *peers = self.seconds.values()
         return min(peers, default=float("nan")) / ours
 
 
-def race(calls, rounds=5, turn=0.1, patience=4.0):
+def race(
+    calls: Mapping[str, Callable[[], Any]], rounds: int = 5, turn: float = 0.1, patience: float = 4.0
+) -> tuple[dict[str, float], dict[str, Any]]:
     """The median seconds a call of each function in `calls`, and its last result.
 
     In each round, every function has a turn of at least one call. One that has used `patience` seconds sits out.
@@ -41,7 +45,7 @@ def race(calls, rounds=5, turn=0.1, patience=4.0):
     return {name: statistics.median(each) for name, each in times.items()}, results
 
 
-def installed(makers, missing):
+def installed(makers: Mapping[str, Callable[[], Any]], missing: dict[str, str | None]) -> dict[str, Any]:
     """Call each maker, leaving out, and noting in `missing`, those whose package is not installed."""
     made = {}
     for name, maker in makers.items():
@@ -52,7 +56,7 @@ def installed(makers, missing):
     return made
 
 
-def table(races, unit=1.0):
+def table(races: Sequence[Race], unit: float = 1.0) -> str:
     """Markdown, with times in multiples of `unit` seconds."""
     engines = list(dict.fromkeys(name for each in races for name in each.seconds))
     has_notes = any(each.note for each in races)
@@ -63,11 +67,11 @@ def table(races, unit=1.0):
     return markdown_table(rows)
 
 
-def figure(value):
+def figure(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
 
 
-def progress(each):
+def progress(each: Race) -> Race:
     times = ", ".join(f"{name} {seconds:.3g}" for name, seconds in each.seconds.items())
     print(f"{each.name}, {each.threads} thread(s): {each.lead:.2f}x ({times}) {each.note}", file=sys.stderr, flush=True)
     return each

@@ -4,13 +4,16 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from engines import PREDICTORS, TRAINERS, answer_of, train_sklearn, train_spore
+from engines import PREDICTORS, TRAINERS, Predictor, answer_of, train_sklearn, train_spore
 from racing import Race, installed, race
+from workloads import Workload
 
 import spore
 
@@ -23,21 +26,21 @@ STANDARD = ["hands", "table", "binned", "deep", "2 classes", "24 classes", "2 ou
 class Bench:
     """What the sections share."""
 
-    workloads: dict
-    cache: object
-    threads: list
-    skip: list
-    missing: dict = field(default_factory=dict)
+    workloads: dict[str, Callable[[], Workload]]
+    cache: Callable[..., Any]
+    threads: list[int]
+    skip: list[str]
+    missing: dict[str, str | None] = field(default_factory=dict)
 
-    def forest(self, name):
+    def forest(self, name: str) -> Any:
         """The scikit-learn forest that every engine predicts with."""
         return self.cache(train_sklearn)(self.workloads[name](), -1)
 
-    def make(self, engines, *arguments):
+    def make(self, engines: Mapping[str, Callable[..., Any]], *arguments: Any) -> dict[str, Any]:
         makers = {name: partial(make, *arguments) for name, make in engines.items() if name not in self.skip}
         return installed(makers, self.missing)
 
-    def predict(self, name, threads, batches):
+    def predict(self, name: str, threads: int, batches: Mapping[str, Sequence[np.ndarray]]) -> Iterator[Race]:
         """Races on one forest. `batches` maps a row's name to the batches that its calls go through in turn."""
         forest, work = self.forest(name), self.workloads[name]()
         predictors = self.make(PREDICTORS, forest, work, threads)
@@ -51,7 +54,7 @@ class Bench:
             yield Race(title, threads, {engine: time / n_rows for engine, time in seconds.items()}, note)
 
 
-def disagreement(engine, predict, X, expected):
+def disagreement(engine: str, predict: Predictor, X: np.ndarray, expected: np.ndarray) -> str:
     """A note on how an engine's answers differ from scikit-learn's. Ours may not."""
     if hasattr(predict, "has_own_trees"):
         return f"{engine} on its own trees"
@@ -62,25 +65,25 @@ def disagreement(engine, predict, X, expected):
     return f"{engine} differs on {np.mean(errors > 1e-3):.0%} of rows" if errors.max() > 1e-3 else ""
 
 
-def call_each(predict, parts):
+def call_each(predict: Callable[[Any], object], parts: Iterable[Any]) -> None:
     for part in parts:
         predict(part)
 
 
-def batches(bench):
+def batches(bench: Bench) -> Iterator[Race]:
     """Batch prediction, in microseconds a row"""
     for threads in bench.threads:
         for name in STANDARD:
             yield from bench.predict(name, threads, {name: [bench.workloads[name]().X_test]})
 
 
-def single_rows(bench):
+def single_rows(bench: Bench) -> Iterator[Race]:
     """One row a call from Python, in microseconds"""
     for name in STANDARD:
         yield from bench.predict(name, 1, {name: list(bench.workloads[name]().X_test[:200, None])})
 
 
-def shapes(bench):
+def shapes(bench: Bench) -> Iterator[Race]:
     """Other batch sizes, forest sizes and types, on `table`, in microseconds a row"""
     X = bench.workloads["table"]().X_test
     sizes = {f"batches of {size}": np.split(X[: 50 * size], 50) for size in (16, 256)}
@@ -91,7 +94,7 @@ def shapes(bench):
             yield from bench.predict(name, threads, {name: [X[:20_000]]})
 
 
-def training(bench):
+def training(bench: Bench) -> Iterator[Race]:
     """Training, binning included, in seconds"""
     small = bench.workloads["binned"]().with_settings(n_estimators=1)
     trainers = {name: TRAINERS[name] for name in bench.make(TRAINERS, small, 1)}  # also warms them up
@@ -110,16 +113,16 @@ def training(bench):
             yield Race(name, threads, seconds, note)
 
 
-def quantiles(bench):
+def quantiles(bench: Bench) -> Iterator[Race]:
     """Three conditional quantiles of `table`, from every training target in the leaves, in microseconds a row"""
     work, levels = bench.workloads["table"](), [0.05, 0.5, 0.95]
     X = work.X_test[:2000]
 
-    def ours(settings):
+    def ours(settings: dict[str, Any]) -> Callable[[], np.ndarray]:
         forest = spore.DensityForest(**settings, criterion="variance", n_jobs=1, random_state=0).fit(work.X, work.y)
         return partial(forest.predict_quantiles, X, levels)
 
-    def peer(settings, kept):
+    def peer(settings: dict[str, Any], kept: int | None) -> Callable[[], np.ndarray]:
         return partial(bench.cache(fit_quantile_forest)(work, settings, kept).predict, X, levels)
 
     for name, depth in (("depth 10", 10), ("depth 20", 20)):
@@ -139,14 +142,14 @@ def quantiles(bench):
         yield Race(name, 1, per_row, note)
 
 
-def fit_quantile_forest(work, settings, kept):
+def fit_quantile_forest(work: Workload, settings: dict[str, Any], kept: int | None) -> Any:
     from quantile_forest import RandomForestQuantileRegressor
 
     forest = RandomForestQuantileRegressor(**settings, max_samples_leaf=kept, n_jobs=-1, random_state=0)
     return forest.fit(work.X, work.y).set_params(n_jobs=1)
 
 
-def staged(bench):
+def staged(bench: Bench) -> Iterator[Race]:
     """One row to its mode through the paper's five stages, beside one scikit-learn forest's row, in microseconds"""
     work = bench.workloads["2 outputs"]()
     model = spore.StagedForest.paper(random_state=0).fit(work.X, work.y)
@@ -157,7 +160,7 @@ def staged(bench):
     yield Race(f"{len(model.experts_)} stages", 1, {engine: time / len(rows) for engine, time in seconds.items()})
 
 
-def one_mask(bench):
+def one_mask(bench: Bench) -> Iterator[Race]:
     """One mask to its angles by the default recipe, beside one scikit-learn forest's row, in microseconds"""
     from spore.hand.datasets import paper_single_pose
     from spore.hand.images import read_image
@@ -179,11 +182,11 @@ def one_mask(bench):
         yield Race(name, 1, {engine: time / 100 for engine, time in seconds.items()}, note)
 
 
-def criteria(bench):
+def criteria(bench: Bench) -> Iterator[Race]:
     """Training `table` with a user's criterion from `examples/`, in seconds"""
     from numpy_criterion import Poisson
 
-    def numba_variance():
+    def numba_variance() -> Callable[[], Any]:
         from numba_criterion import NumbaVariance
 
         return partial(train_spore, work, 1, criterion=NumbaVariance())
@@ -213,7 +216,7 @@ print(*numpy.diff(clock))
 """
 
 
-def start_up(bench):
+def start_up(bench: Bench) -> Iterator[list[str]]:
     """Rows of milliseconds: the first steps of a new process."""
     yield ["forest", "file (MB)", "`import spore`", "NumPy and the engine", "load", "first row", "first batch"]
     for name in ("hands", "table", "deep", "1,000 trees"):

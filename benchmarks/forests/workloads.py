@@ -1,7 +1,9 @@
 """The tables and forest shapes that the benchmark runs on."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,26 +16,26 @@ class Workload:
     y: np.ndarray
     X_test: np.ndarray
     y_test: np.ndarray
-    settings: dict = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)
 
     @property
-    def n_classes(self):
+    def n_classes(self) -> int:
         return int(self.y.max()) + 1 if self.y.dtype.kind == "i" else 0
 
-    def with_settings(self, **settings):
+    def with_settings(self, **settings: Any) -> Self:
         return replace(self, settings=self.settings | settings)
 
-    def with_targets(self, function):
+    def with_targets(self, function: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Self:
         return replace(self, y=function(self.X, self.y), y_test=function(self.X_test, self.y_test))
 
-    def error(self, predicted):
+    def error(self, predicted: np.ndarray) -> float:
         """The share of wrong labels, or the root mean squared error."""
         if self.n_classes:
             return np.mean(predicted != self.y_test)
         return np.sqrt(np.mean((predicted - self.y_test) ** 2))
 
 
-def hand_features():
+def hand_features() -> tuple[np.ndarray, np.ndarray]:
     from spore import HandEstimator
     from spore.hand.datasets import paper_single_pose
     from spore.hand.rendering import iterate_masks
@@ -43,13 +45,13 @@ def hand_features():
     return np.nan_to_num(HandEstimator("paper").transform(iterate_masks(scenes))), scenes.angles
 
 
-def hands(cache):
+def hands(cache: Callable[..., Any]) -> Workload:
     X, angles = cache(hand_features)()
     settings = {"n_estimators": 100, "max_depth": 10, "min_samples_leaf": 20, "max_features": 31}
     return Workload(X[:6590], angles[:6590], X[6590:], angles[6590:], settings)
 
 
-def table():
+def table() -> Workload:
     rng = np.random.default_rng(0)
     X = rng.normal(size=(150_000, 32)).astype(np.float32)
     y = np.sin(X[:, :8]).sum(1) + (X[:, 8:12] * X[:, 12:16]).sum(1) / 2 + rng.normal(size=len(X))
@@ -57,20 +59,20 @@ def table():
     return Workload(X[:100_000], y[:100_000], X[100_000:], y[100_000:], settings)
 
 
-def binned():
+def binned() -> Workload:
     plain = table()
     X, X_test = (np.clip(np.round(values * 32), -127, 127) / 32 for values in (plain.X, plain.X_test))
     return replace(plain, X=X, X_test=X_test)
 
 
-def classes(count):
+def classes(count: int) -> Workload:
     """Classes of equal size, cut from the target of `table`."""
     plain = table().with_settings(max_features=5)
     edges = np.quantile(plain.y, np.arange(1, count) / count)
     return plain.with_targets(lambda X, y: np.digitize(y, edges))
 
 
-def workloads(cache):
+def workloads(cache: Callable[..., Any]) -> dict[str, Callable[[], Workload]]:
     """Functions that make each workload, by name. `cache` decorates slow steps."""
     makers = {
         "hands": lambda: hands(cache).with_targets(lambda X, y: y[:, 0]),
