@@ -222,7 +222,7 @@ class DensityForest(Forest):
         super()._check_loaded()
         require(isinstance(self.leaves_, TargetLists) and len(self.leaves_.lists) == self.trees_.n_leaves, "bad leaves")
         require(self.leaves_.grid == self.grid_ and self.point in POINTS, "bad grid")
-        require(self.target_shape_ in ((), (len(self.grid_.shape),)), "bad shape of the targets")
+        require((self.target_shape_ or (1,)) == (len(self.grid_.shape),), "bad shape of the targets")
         require(len(self.bandwidth_) == len(self.grid_.shape) and min(self.bandwidth_) >= 0, "bad bandwidth")
         if hasattr(self, "shares_") or hasattr(self, "classes_"):
             check_shares(self.shares_, self.classes_, self.trees_.n_leaves)

@@ -16,6 +16,7 @@ import numpy as np
 
 from spore.atomic import replacing
 from spore.criteria import Criterion, Unavailable
+from spore.forest.estimator import Estimator
 from spore.stored import Stored, require
 
 FORMAT_VERSION = 1
@@ -49,7 +50,7 @@ def load(path: str | os.PathLike[str], find_kind: Callable[[str], type[Stored] |
                 require(document["format"] == "spore", "it is another program's file")
                 if document["version"] <= FORMAT_VERSION:
                     model = _Reader(archive, find_kind).build(document["model"])
-                    require(isinstance(model, Stored), "it holds no model")
+                    require(isinstance(model, Estimator) and model.__sklearn_is_fitted__(), "it holds no fitted model")
                     return model
         except Exception as error:  # A damaged file can fail anywhere, from zlib to an estimator's own checks.
             raise ValueError(f"{path} is damaged, or is not a spore model: {error}") from error

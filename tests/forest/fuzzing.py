@@ -97,7 +97,7 @@ def fuzz(count, seed=0):
 
 if __name__ == "__main__":
     n_files = int(sys.argv[1])
-    tracemalloc.start()
     n_loaded = fuzz(n_files)
-    _, peak = tracemalloc.get_traced_memory()
-    print(f"{n_files - n_loaded} refused, {n_loaded} loaded, peak memory {peak >> 20} MB")
+    print(f"{n_files - n_loaded} refused, {n_loaded} loaded")
+    if tracemalloc.is_tracing():
+        print(f"peak memory {tracemalloc.get_traced_memory()[1] >> 20} MB")

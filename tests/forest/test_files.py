@@ -99,7 +99,7 @@ def test_a_full_disk_leaves_the_old_file(saved, monkeypatch):
 
 def test_damaged_files_never_crash_or_take_much_memory():
     printed = subprocess.check_output(
-        [sys.executable, Path(__file__).with_name("fuzzing.py"), "1000"], text=True, timeout=200
+        [sys.executable, "-Xtracemalloc", Path(__file__).with_name("fuzzing.py"), "1000"], text=True, timeout=200
     )
     refused, loaded, megabytes = map(int, re.findall(r"\d+", printed))
     assert refused > 500 and loaded > 50 and megabytes < 100
