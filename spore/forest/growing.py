@@ -34,7 +34,7 @@ def leaf_means(tree: Tree, weights: np.ndarray, y: np.ndarray) -> np.ndarray:
 def leaf_lists(tree: Tree, weights: np.ndarray, items: np.ndarray, width: int) -> LeafLists:
     """A leaf summary: the weighted distribution of the rows' `items`, which are below `width`."""
     rows = tree["rows"]
-    return LeafLists(*_forest.merge_lists(tree["sizes"], items[rows], weights[rows], width), width)
+    return LeafLists(*_forest.merge_lists(tree["sizes"], items.take(rows), weights.take(rows), width), width)
 
 
 class Nursery:
