@@ -8,7 +8,7 @@ from spore.hand.joint_examples import joint_scenes
 from spore.hand.joints import JointEstimator
 
 OUTPUT = Path(__file__).parents[1] / "spore" / "data" / "joints.spore"
-SCENES = 400_000
+SCENES = 1_000_000
 
 
 def shorten(model: JointEstimator) -> None:
@@ -21,6 +21,6 @@ def shorten(model: JointEstimator) -> None:
 
 
 if __name__ == "__main__":
-    model = JointEstimator(verbose=1).fit(joint_scenes(SCENES, seed=0))
+    model = JointEstimator(hidden=(768, 512, 384), epochs=26, verbose=1).fit(joint_scenes(SCENES, seed=0))
     shorten(model)
     model.save(OUTPUT)

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
-from orientation_examples import found_silhouettes, knuckle_angles, usual_scenes, warped
+from orientation_examples import found_silhouettes, knuckle_angles, usual_scenes
 from tqdm import tqdm
 
 from spore.hand import HandEstimator
 from spore.hand.finding import Silhouette
-from spore.hand.joint_examples import flawed_silhouettes
+from spore.hand.joint_examples import flawed_silhouettes, warped
 from spore.hand.recipes import SymmetricRecipe
 from spore.hand.recipes.features import SHAPE_FEATURES, shape_features
 from spore.hand.recipes.turning import angles_in, upright_axes

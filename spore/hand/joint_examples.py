@@ -17,7 +17,7 @@ _CLUTTERED = 0.35  # the share of masks with something stuck to the hand or miss
 
 
 def joint_scenes(n: int, seed: int = 0, joints: np.ndarray | None = None) -> Scenes:
-    """`training_scenes` seen from all round: mostly near the palm, often near the back, and a third from anywhere.
+    """`training_scenes` seen from all round: mostly near the palm, often near the back, and 40% from anywhere.
 
     Parameters
     ----------
@@ -30,7 +30,7 @@ def joint_scenes(n: int, seed: int = 0, joints: np.ndarray | None = None) -> Sce
     views[:, 0] += 180 * (rng.random(n) < 0.2)
     anywhere = np.column_stack([rng.uniform(-180, 180, n), np.degrees(np.arcsin(rng.uniform(-1, 1, n)))])
     scenes = training_scenes(n, seed, poses=["open", "open", *POSES, *[FREE_POSE] * 16])
-    scenes = scenes.viewed_from(np.where(rng.random((n, 1)) < 1 / 3, anywhere, views))
+    scenes = scenes.viewed_from(np.where(rng.random((n, 1)) < 0.4, anywhere, views))
     return scenes if joints is None else scenes.replace(joints=joints[rng.integers(len(joints), size=n)])
 
 
@@ -79,3 +79,16 @@ def add_clutter(mask: np.ndarray, landmarks: np.ndarray, scale: float, rng: np.r
         width = max(1, round(np.exp(rng.uniform(1.6, 4.0 if adding else 3.3)) * scale))
         stroke = cv2.line(np.zeros(mask.shape, np.uint8), start.astype(int), end.astype(int), 1, width).view(bool)
         mask[stroke & (smooth_noise(mask.shape, 12 * scale, int(rng.integers(2**31))) > -1.5)] = adding
+
+
+def warped(hand: Silhouette, strength: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The outline and axis of a hand that is built a little differently from any that our model of one can be."""
+    frame = complex(*hand.axis) * hand.radius
+    points = (hand.outline[::2] @ [1, 1j] - complex(*hand.centre)) / frame  # palm radii: ahead, and to the side
+    along, across, phases, ahead, aside, (stretch, heel, slant, turn) = rng.standard_normal((6, 4))
+    waves = np.sin(1.2 * (np.outer(points.real, along) + np.outer(points.imag, across)) + 9 * phases)
+    shifts = 0.06 * waves @ (ahead + 1j * aside) + 0.05 * stretch * points.real
+    shifts += 0.22 * (-0.4 - points.real).clip(0, 1) * (heel + 0.7 * slant * points.imag)
+    points += shifts * rng.uniform(0, strength)
+    axis = complex(*hand.axis) * np.exp(0.04j * turn)
+    return (points * frame)[:, None].view(float), np.array([axis.real, axis.imag])

@@ -11,7 +11,7 @@ from tqdm import tqdm
 from spore.forest import ForestRegressor
 from spore.forest.estimator import all_or_nothing
 from spore.hand.anatomy import landmark_errors
-from spore.hand.joint_examples import flawed_silhouettes, mottled_photo
+from spore.hand.joint_examples import flawed_silhouettes, mottled_photo, warped
 from spore.hand.joints.fitting import (
     NEARNESS,
     STATE_SIZE,
@@ -30,6 +30,7 @@ from spore.methods.projection import Projection
 GOOD_ERROR = 12.0  # millimetres: `reliability` is the chance of a mean landmark error below this
 _LEAST_SCENES = 500
 _FOUND_SHARE = 0.4
+_WARPED_SHARE = 0.5
 
 
 @dataclass(eq=False, repr=False)
@@ -127,6 +128,9 @@ class JointEstimator(JointReader):
         views, features, mirror_images, mirrored = [], [], [], ~scenes.thumb_right
         for row, silhouette in self._progress(scenes, rng, "rendering"):
             outline, axis = silhouette.outline, silhouette.axis
+            if rng.random() < _WARPED_SHARE:
+                outline, axis = warped(silhouette, 1.0, rng)
+                outline = outline + silhouette.centre
             if len(rows) % 2 == 0:
                 mirror_images.append(shape_features(outline, axis, not mirrored[row]).astype(np.float16))
             rows.append(row)
