@@ -145,7 +145,7 @@ def could_be_hand(region: np.ndarray, mask: np.ndarray) -> bool:
     """Whether a region is more than a line, a disc, a box or noise, for which even a fist's low score is too kind."""
     return (
         regions.plumpness(region) > _LEAST_PLUMPNESS
-        and regions.convexity(region) < _MOST_CONVEXITY
+        and regions.convexity(regions.coarse(region)) < _MOST_CONVEXITY
         and 0.05 < regions.area(region) / int(np.count_nonzero(mask)) < 1.5
     )
 
