@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from spore import _forest
 from spore.forest.checks import check_choice
+from spore.forest.threads import in_blocks
 from spore.stored import Stored, require
 
 MAX_CELLS = 1 << 22
@@ -127,6 +127,10 @@ class Grid(Stored):
     def _lattice(self) -> _forest.Lattice:
         return _forest.Lattice(self.shape, self.low, self.step, self.circular)
 
+    @property
+    def _block_rows(self) -> int:
+        return 1 + _BLOCK_CELLS // self.size
+
     def check_room(self, n_rows: int) -> None:
         """Refuse a batch of densities that would not fit in memory."""
         if 4 * n_rows * self.size > MAX_DENSITY_BYTES:
@@ -203,7 +207,7 @@ class Grid(Stored):
             return np.take_along_axis(descending, (held >= level * held[:, -1:]).argmax(1)[:, None], 1)
 
         flat = np.reshape(density, (-1, self.size))
-        return (flat >= _by_blocks(least_included, flat)).reshape(-1, *self.shape)
+        return (flat >= in_blocks(least_included, flat, self._block_rows)).reshape(-1, *self.shape)
 
     def log_likelihood(self, density: np.ndarray, y: ArrayLike) -> np.ndarray:
         """(rows,): the log of the probability density at `y`, per unit of the targets. A cell holds at least 1e-12."""
@@ -220,7 +224,7 @@ class Grid(Stored):
             cells = [row.searchsorted(rng.random(n_samples) * row[-1]) for row in held]
             return np.array(cells, np.intp).reshape(len(block), n_samples)
 
-        points = self.points[_by_blocks(draw_cells, np.reshape(density, (-1, self.size)))]
+        points = self.points[in_blocks(draw_cells, np.reshape(density, (-1, self.size)), self._block_rows)]
         return points + rng.uniform(-0.5, 0.5, points.shape) * self.step
 
     def _quantiles(self, density: np.ndarray, levels: np.ndarray) -> np.ndarray:
@@ -239,12 +243,6 @@ class Grid(Stored):
         period = self.periods[axis]
         direction = np.angle((marginal * np.exp(2j * np.pi * self.centres[axis] / period)).sum(1))
         return wrap(direction * period / (2 * np.pi), self.low[axis], period)
-
-
-def _by_blocks(function: Callable[[np.ndarray], np.ndarray], flat: np.ndarray) -> np.ndarray:
-    """`function(flat)`, with working memory for only a few rows."""
-    size = 1 + _BLOCK_CELLS // flat.shape[1]
-    return np.concatenate([function(flat[start : start + size]) for start in range(0, max(len(flat), 1), size)])
 
 
 def wrap(values: np.ndarray, low: ArrayLike, periods: ArrayLike) -> np.ndarray:

@@ -53,6 +53,11 @@ def run_each(function: Callable[[Any], object], tasks: Sequence[Any], n_threads:
             helper.result()
 
 
+def in_blocks(function: Callable[[np.ndarray], np.ndarray], X: np.ndarray, size: int) -> np.ndarray:
+    """`function(X)`, `size` rows at a time and in order, on this thread."""
+    return np.concatenate([function(X[start : start + size]) for start in range(0, max(len(X), 1), size)])
+
+
 def map_rows(
     function: Callable[[np.ndarray], np.ndarray], X: np.ndarray, n_jobs: int | None, row_work: int, row_bytes: int = 0
 ) -> np.ndarray:

@@ -13,7 +13,7 @@ from spore.forest.checks import check_new_features
 from spore.forest.estimator import needs_labels
 from spore.forest.grid import POINTS
 from spore.forest.scores import accuracy, r_squared
-from spore.forest.threads import map_rows
+from spore.forest.threads import in_blocks, map_rows
 from spore.methods.experts import density_of, proba_of
 from spore.methods.marginalization import marginalize
 from spore.stored import require
@@ -84,8 +84,7 @@ class Mixture(Estimator):
 
     def _map(self, function: Callable[[np.ndarray], np.ndarray], X: np.ndarray) -> np.ndarray:
         if not hasattr(self.experts_[0], "trees_"):  # another library's learner may not like threads or empty blocks
-            size = 1024 if self.grid_ is None else 1 + 2**22 // self.grid_.size
-            return np.concatenate([function(X[start : start + size]) for start in range(0, max(len(X), 1), size)])
+            return in_blocks(function, X, 1024 if self.grid_ is None else 1 + 2**22 // self.grid_.size)
         width = len(self.classes_) * len(self.experts_) if self.grid_ is None else self.grid_.size
         return map_rows(function, X, self.n_jobs, 500 * len(self.experts_) + width, 16 * width)
 

@@ -10,6 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from spore.forest import Estimator
+from spore.forest.threads import in_blocks
 from spore.methods import perceptron
 from spore.methods.networks import Adam
 
@@ -88,7 +89,7 @@ class Projection(Estimator):
         self.classes_, codes = np.unique([] if labels is None else labels, return_inverse=True)
         self.n_targets_ = y.shape[1]
         self._fit_components(X[:: -(-len(X) // _SAMPLE)].astype(np.float32))
-        inputs = np.concatenate([self._inputs(X[start : start + _BLOCK]) for start in range(0, len(X), _BLOCK)])
+        inputs = in_blocks(self._inputs, X, _BLOCK)
 
         rows = [np.arange(len(X))] if folds is None else [np.flatnonzero(folds != k) for k in range(folds.max() + 1)]
         with tqdm(
