@@ -30,6 +30,7 @@ _HOMES = {
     "spore.methods.comparison": ["compare"],
     "spore.baselines": [],
     "spore.hand": ["Hand", "HandEstimator", "draw", "estimate", "track"],
+    "spore.hand.joints": [],
     "spore.hand.paper_joints": [],
 }
 _MODULES = ["baselines", "criteria", "hand", "metrics", "plots"]

@@ -76,7 +76,7 @@ def add_jobs(parser: argparse.ArgumentParser) -> None:
 
 def hand_model(path: Path | None) -> "HandEstimator":
     """Load the model that `--model` names, or the shipped one."""
-    from spore.forest.files import load
+    from spore import load
     from spore.hand.estimator import HandEstimator
     from spore.hand.video import silence_opencv
 

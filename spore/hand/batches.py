@@ -17,7 +17,6 @@ from tqdm import tqdm
 
 from spore.forest.threads import count_threads, run_each
 from spore.hand.images import ImageLike, read_image
-from spore.hand.processes import on_processes
 
 T = TypeVar("T")
 
@@ -96,6 +95,8 @@ def _fastest_way(function: Callable[[Any], T], items: Iterable[Any], n_cores: in
         if n_batches == _TRIALS and isinstance(items, list) and _may_spawn.get():
             alone, as_now = pace[1] * length_hint(waiting), pace[n_threads] * length_hint(waiting)
             if n_workers := _count_workers(n_cores, alone, as_now):
+                from spore.hand.processes import on_processes  # most jobs never need multiprocessing
+
                 yield from on_processes(function, _batched(waiting, math.ceil(_TASK_SECONDS / pace[1])), n_workers)
 
 

@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,7 +20,6 @@ from spore.hand.finding import Silhouette, search
 from spore.hand.geometry import check_fov, normal_from_angles, sight_rotation
 from spore.hand.hand import Hand, expected_error
 from spore.hand.images import ImageLike, read_image, read_mask
-from spore.hand.joints import JointEstimator, Joints
 from spore.hand.recipes import RECIPES, Reading, Recipe, SymmetricRecipe
 from spore.hand.recipes.targets import HandTargets
 from spore.hand.recipes.turning import density_from, face_on
@@ -28,6 +27,9 @@ from spore.hand.shipped import shipped_model
 from spore.hand.skin import calibrate
 from spore.hand.tracking import Frame, track
 from spore.stored import require
+
+if TYPE_CHECKING:
+    from spore.hand.joints import JointEstimator
 
 # A reliable hand is neither edge-on nor open to just any orientation.
 _EDGE_ON = math.cos(math.radians(60))
@@ -242,7 +244,6 @@ class HandEstimator(Estimator):
         reading, sight = self._reading(silhouette, image_shape, fov)
         azimuth, elevation = self.point(reading.density)
         names = self.classes_.tolist()
-        reader = joints if isinstance(joints, JointEstimator) else shipped_model("joints") if joints else None
         return Hand(
             azimuth=azimuth,
             elevation=elevation,
@@ -257,7 +258,7 @@ class HandEstimator(Estimator):
             mask=silhouette.mask,
             outline=silhouette.outline,
             reliable=self._is_reliable(silhouette, reading, (azimuth, elevation), sight),
-            **(_joint_fields(reader.read(silhouette, sight, photo)) if reader else {}),
+            **(_joint_fields(joints, silhouette, sight, photo) if joints else {}),
         )
 
     def point(self, density: np.ndarray | None) -> tuple[float, float]:
@@ -305,7 +306,13 @@ class HandEstimator(Estimator):
         require(isinstance(self.recipe_, Recipe) and self.recipe_.__sklearn_is_fitted__(), "it holds no model")
 
 
-def _joint_fields(found: Joints) -> dict[str, Any]:
+def _joint_fields(
+    joints: bool | JointEstimator, silhouette: Silhouette, sight: np.ndarray | None, photo: np.ndarray | None
+) -> dict[str, Any]:
+    from spore.hand.joints import JointEstimator  # which brings in the renderer
+
+    model = joints if isinstance(joints, JointEstimator) else JointEstimator.pretrained()
+    found = model.read(silhouette, sight, photo)
     return {
         "joints": found.angles,
         "landmarks": found.landmarks,
