@@ -83,12 +83,12 @@ def add_clutter(mask: np.ndarray, landmarks: np.ndarray, scale: float, rng: np.r
 
 def warped(hand: Silhouette, strength: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The outline and axis of a hand that is built a little differently from any that our model of one can be."""
-    frame = complex(*hand.axis) * hand.radius
-    points = (hand.outline[::2] @ [1, 1j] - complex(*hand.centre)) / frame  # palm radii: ahead, and to the side
+    centre, frame = complex(*hand.centre), complex(*hand.axis) * hand.radius
+    points = (hand.outline[::2] @ [1, 1j] - centre) / frame  # palm radii: ahead, and to the side
     along, across, phases, ahead, aside, (stretch, heel, slant, turn) = rng.standard_normal((6, 4))
     waves = np.sin(1.2 * (np.outer(points.real, along) + np.outer(points.imag, across)) + 9 * phases)
     shifts = 0.06 * waves @ (ahead + 1j * aside) + 0.05 * stretch * points.real
     shifts += 0.22 * (-0.4 - points.real).clip(0, 1) * (heel + 0.7 * slant * points.imag)
     points += shifts * rng.uniform(0, strength)
     axis = complex(*hand.axis) * np.exp(0.04j * turn)
-    return (points * frame)[:, None].view(float), np.array([axis.real, axis.imag])
+    return (points * frame + centre)[:, None].view(float), np.array([axis.real, axis.imag])

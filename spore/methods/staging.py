@@ -110,12 +110,12 @@ class StagedForest(Mixture):
         """Train the stages. The arguments are those of `DensityForest.fit`; in a classifier, `y` has the labels."""
         template = DensityForest() if self.expert is None else self.expert
         has_bags = isinstance(template, Forest) and template.bootstrap
-        self._check_parameters(template, has_bags)
+        prunes = has_bags and self.out_of_bag
+        with_bags = prunes or self.oob_score
+        self._check_parameters(template, has_bags, with_bags)
         data = TrainingSet.checked(X, y, sample_weight, labels, groups, extras, self._task == "classifier")
         random_state = getattr(template, "random_state", None) if self.random_state is None else self.random_state
         regressor_seed, *seeds = (seed % 2**32 for seed in draw_seeds(random_state, 1 + self.n_stages))
-        prunes = has_bags and self.out_of_bag
-        with_bags = prunes or self.oob_score
 
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*in every tree's bag")  # one expert may abstain where others vote
@@ -139,7 +139,7 @@ class StagedForest(Mixture):
             point_=best.reviewer.point,
         )
 
-    def _check_parameters(self, template: Any, has_bags: bool) -> None:
+    def _check_parameters(self, template: Any, has_bags: bool, with_bags: bool) -> None:
         require(
             hasattr(template, "predict_density") or hasattr(template, "predict_proba"),
             f"the expert must have predict_density or predict_proba, and a {type(template).__name__} has neither",
@@ -150,8 +150,7 @@ class StagedForest(Mixture):
         )
         require(has_bags or not self.oob_score, "oob_score needs one of spore's forests as the expert, with bootstrap")
         require(
-            getattr(self.weights_regressor, "bootstrap", True)
-            or not (has_bags and (self.out_of_bag or self.oob_score)),
+            getattr(self.weights_regressor, "bootstrap", True) or not with_bags,
             "stages are judged out of bag, so weights_regressor needs bootstrap=True",
         )
         require(self.threshold > 0, f"threshold must be positive, not {self.threshold!r}")

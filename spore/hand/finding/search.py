@@ -141,10 +141,10 @@ def _look_closer(photo: np.ndarray, skin: SkinModel, hand: Silhouette, refit: bo
     return closer if closer and merit(closer) > merit(hand) - 1 else hand
 
 
-def could_be_hand(region: np.ndarray, mask: np.ndarray) -> bool:
+def could_be_hand(region: np.ndarray, mask: np.ndarray, least_plumpness: float = _LEAST_PLUMPNESS) -> bool:
     """Whether a region is more than a line, a disc, a box or noise, for which even a fist's low score is too kind."""
     return (
-        regions.plumpness(region) > _LEAST_PLUMPNESS
+        regions.plumpness(region) > least_plumpness
         and regions.convexity(regions.coarse(region)) < _MOST_CONVEXITY
         and 0.05 < regions.area(region) / int(np.count_nonzero(mask)) < 1.5
     )

@@ -20,7 +20,7 @@ def taught_hands(image: np.ndarray, **options: Any) -> list[Silhouette]:
 def largest_region(image: np.ndarray, find: Callable[[np.ndarray], list[Silhouette]]) -> np.ndarray | None:
     """The whole region of the first hand that `find` gives, or None. A mask of one solid shape needs no search."""
     outlines = regions.outlines(image, most=2) if image.ndim == 2 else []
-    if len(outlines) == 1 and _is_plump(outlines[0]) and search.could_be_hand(outlines[0], image):
+    if len(outlines) == 1 and search.could_be_hand(outlines[0], image, _PLUMP):
         return outlines[0]
     return next((hand.region for hand in find(image)), None)
 

@@ -130,7 +130,6 @@ class JointEstimator(JointReader):
             outline, axis = silhouette.outline, silhouette.axis
             if rng.random() < _WARPED_SHARE:
                 outline, axis = warped(silhouette, 1.0, rng)
-                outline = outline + silhouette.centre
             if len(rows) % 2 == 0:
                 mirror_images.append(shape_features(outline, axis, not mirrored[row]).astype(np.float16))
             rows.append(row)
