@@ -20,11 +20,11 @@ from spore.hand import datasets
 from spore.hand.evaluation import Evaluation
 from spore.hand.geometry import angles_from_normal
 from spore.hand.images import read_mask
+from spore.hand.io.tables import read_table
 from spore.hand.labels import read_labels
 from spore.hand.recipes.base import Recipe
 from spore.hand.recipes.turning import angles_in, upright_axes
 from spore.hand.rendering import iterate_masks, render_masks
-from spore.hand.tables import read_table
 from spore.methods.comparison import markdown_table
 from spore.methods.splitting import holdout
 

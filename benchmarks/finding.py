@@ -18,7 +18,7 @@ from mediapipe_server import MediaPipe, decode
 import spore
 from spore.hand.datasets import turning_clip
 from spore.hand.finding.faces import find_faces
-from spore.hand.tables import read_table
+from spore.hand.io.tables import read_table
 from spore.hand.tracking.frames import Frame
 from spore.methods.comparison import markdown_table
 

@@ -20,7 +20,7 @@ import numpy as np
 from mediapipe_server import MediaPipe, decode
 
 import spore
-from spore.hand.tables import read_table
+from spore.hand.io.tables import read_table
 from spore.methods.comparison import markdown_table
 
 LITE, FULL = 0, 1

@@ -9,7 +9,7 @@ from typing import Any
 
 from spore.hand.anatomy import JOINT_NAMES, LANDMARK_NAMES
 from spore.hand.hand import Hand
-from spore.hand.tables import write_rows
+from spore.hand.io.tables import write_rows
 
 Row = dict[str, Any]
 

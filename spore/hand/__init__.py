@@ -2,7 +2,7 @@
 
 Start with `estimator`, which ties the steps together, and `hand`, its answer. The other modules, by step:
 
-read      images (files, then pixels), video, boxes, batches and processes (many at once)
+read      images and video, over io/; boxes, batches and processes (many at once)
 find      skin/, then finding/
 judge     recipes/ and joints/; paper_joints is the second paper's recipe
 follow    tracking/

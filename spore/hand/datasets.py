@@ -12,12 +12,12 @@ from spore.hand.anatomy import JOINT_NAMES, TRAITS, WRIST, people_from_scores, s
 from spore.hand.batches import map_in_order
 from spore.hand.geometry import hand_rotation
 from spore.hand.images import write_image
+from spore.hand.io.tables import write_table
 from spore.hand.poses import FREE_POSE, PLANAR_POSES, POSES, sample_joints
 from spore.hand.rendering import SIZE, render_masks
 from spore.hand.rendering.views import check_size
 from spore.hand.scenes import Scenes, framing_fov
 from spore.hand.shading import render_photos
-from spore.hand.tables import write_table
 
 PAPER_SIZE = (320, 320)  # makes the paper's sets' outlines about 950 pixels long; the paper's are 800 to 1,400
 _SMALL_BATCH = 200_000  # pixels of masks that are rendered in one call

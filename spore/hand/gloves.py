@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spore.hand.anatomy import ARCH, FLEXIONS, JOINT_LIMITS, JOINT_NAMES, SPREADS, THUMB, WRIST
-from spore.hand.tables import Table, read_table
+from spore.hand.io.tables import Table, read_table
 
 _SENSORS = tuple(f"s{number:02d}" for number in range(1, 23))
 _POSE_COLUMNS = ("pose", "output")

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from spore.atomic import replacing
-from spore.hand.pixels import check_pixel_count, interpret
+from spore.hand.io.pixels import check_pixel_count, interpret
 
 ImageLike = str | os.PathLike | np.ndarray
 

@@ -13,7 +13,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from spore.hand.tables import Table, read_table, write_table
+from spore.hand.io.tables import Table, read_table, write_table
 
 ANGLES = ("azimuth", "elevation")
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from spore.atomic import replacing
 from spore.hand.images import ImageLike, read_image
-from spore.hand.pixels import interpret, is_grey
+from spore.hand.io.pixels import interpret, is_grey
 
 VideoLike = str | os.PathLike | int | Iterable[ImageLike]
 TimedImages = Generator[tuple[int, float, np.ndarray], None, None]

@@ -6,8 +6,8 @@ import errno
 import numpy as np
 import pytest
 
+from spore.hand.io.tables import read_table, write_table
 from spore.hand.labels import Labels, read_labels, write_labels
-from spore.hand.tables import read_table, write_table
 
 CLEAN = "image,azimuth,elevation,pose,subject\nmasks/a.png,-2.5,6.75,open,01\nmasks/é b.png,10,-0.5,V,02\n"
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from spore.hand.boxes import Box, check_box, reduce
 from spore.hand.images import ImageLike, read_image
-from spore.hand.pixels import is_grey
+from spore.hand.io.pixels import is_grey
 from spore.hand.shipped import shipped_arrays
 from spore.hand.skin.colours import SkinMap, SkinModel
 from spore.hand.skin.patches import Patches

@@ -8,10 +8,10 @@ from spore.hand.datasets import training_scenes
 from spore.hand.finding import find_hands
 from spore.hand.finding.search import SURE
 from spore.hand.images import read_image
+from spore.hand.io.tables import read_table
 from spore.hand.rendering import render_masks
 from spore.hand.scenes import Scenes
 from spore.hand.shading import render_photos
-from spore.hand.tables import read_table
 
 SIZE = (320, 320)
 
