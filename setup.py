@@ -19,16 +19,17 @@ if sysconfig.get_platform().endswith("x86_64"):
 
 engines = [
     Extension(
-        f"spore._engine.{level}",
-        [f"spore/_engine/{level}.pyx"],
-        depends=["spore/_engine/vectors.h"],
-        include_dirs=["spore/_engine", np.get_include()],
+        f"spore._engine.{part}.{level}",
+        [f"spore/_engine/{part}/{level}.pyx"],
+        depends=["spore/_engine/simd/vectors.h"],
+        include_dirs=["spore/_engine/simd", np.get_include()],
         define_macros=[
             ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"),
             ("CYTHON_INLINE", "inline __attribute__((always_inline))"),
         ],
         extra_compile_args=ENGINE_FLAGS + flags,
     )
+    for part in ("grow", "predict")
     for level, flags in LEVELS.items()
 ]
 others = [

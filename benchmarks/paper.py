@@ -15,7 +15,7 @@ import numpy as np
 from spore import metrics, plots
 from spore.baselines import paper_methods
 from spore.criteria import Entropy, GaussianEntropy, Mixed
-from spore.forest.estimator import Estimator
+from spore.estimator import Estimator
 from spore.hand.datasets import PAPER_SIZE, paper_four_poses, paper_single_pose
 from spore.hand.estimator import HandEstimator
 from spore.hand.images import ImageLike

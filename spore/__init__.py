@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from spore import baselines, criteria, hand, metrics, plots
     from spore._forest import SIMD
-    from spore.forest import DensityForest, ForestClassifier, ForestRegressor, Grid, NotFittedError, Posterior
-    from spore.forest.conversion import from_sklearn
+    from spore.estimator import NotFittedError
+    from spore.forests import DensityForest, ForestClassifier, ForestRegressor, Grid, Posterior
+    from spore.forests.conversion import from_sklearn
     from spore.hand import Hand, HandEstimator, draw, estimate, track
     from spore.methods.comparison import compare
     from spore.methods.specialized_maps import SpecializedMaps
@@ -23,8 +24,9 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "spore._forest": ["SIMD"],
-    "spore.forest": ["DensityForest", "ForestClassifier", "ForestRegressor", "Grid", "NotFittedError", "Posterior"],
-    "spore.forest.conversion": ["from_sklearn"],
+    "spore.estimator": ["NotFittedError"],
+    "spore.forests": ["DensityForest", "ForestClassifier", "ForestRegressor", "Grid", "Posterior"],
+    "spore.forests.conversion": ["from_sklearn"],
     "spore.methods.staging": ["StagedForest"],
     "spore.methods.specialized_maps": ["SpecializedMaps"],
     "spore.methods.comparison": ["compare"],
@@ -44,7 +46,8 @@ __all__ = [
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Read a model that `save` wrote. The file is checked, and no code from it is run."""
-    from spore.forest import Stored, files
+    from spore.formats import files
+    from spore.stored import Stored
 
     def find_kind(name: str) -> type[Stored] | None:
         """Import the layers, lowest first, until one defines the class."""

@@ -10,8 +10,8 @@ SIMD_LEVELS: tuple[str, ...]  # those that this processor runs, fastest first
 VECTOR_BYTES: int
 GAINS: dict[str, int]  # addresses of the built-in gains
 
-def encode_columns(X: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """`float32(X - offsets).T`, exactly as the walks compute it."""
+def encode_columns(X: np.ndarray, offsets: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """`float32((X - offsets) * factors).T`, exactly as the walks compute it."""
 
 def bin_column(values: np.ndarray, max_bins: int, edges: np.ndarray, bins: np.ndarray) -> None:
     """Choose one feature's `edges` and fill its `bins`. NaN gets the bin `len(edges)`."""
@@ -27,14 +27,14 @@ class Objective:
 
     def __init__(self, statistics: np.ndarray, gain: int | Callable[..., np.ndarray], n_responses: int) -> None: ...
 
-class Sapling:
+class GrowingTree:
     """A growing tree over the rows of positive weight."""
 
     def __init__(self, weights: np.ndarray, seed: int, n_features: int) -> None: ...
     def export(self) -> dict[str, Any]:
-        """The arrays of `Trees` for this tree; its `importances`; and its `rows` by leaf, with each leaf's `sizes`."""
+        """The arrays of `Trees` for this tree; and its `rows` by leaf, with each leaf's `sizes`."""
 
-class Grower:
+class TreeGrower:
     """One thread's working memory for growing trees on a binned table, by one objective or a draw of two."""
 
     def __init__(
@@ -53,11 +53,11 @@ class Grower:
         oblique_ridge: float,
         abandoned: bytearray,
     ) -> None: ...
-    def grow(self, sapling: Sapling, max_depth: int) -> None:
-        """Split the sapling's leaves, and theirs, down to `max_depth`. Raises once `abandoned[0]` is set."""
+    def grow(self, tree: GrowingTree, max_depth: int) -> None:
+        """Split the tree's leaves, and theirs, down to `max_depth`. Raises once `abandoned[0]` is set."""
 
 class ByteLayout:
-    """The tables of `spore.forest.layout`, in aligned memory."""
+    """The tables of `spore.trees.layout`, in aligned memory."""
 
     tile: int
     depth: int

@@ -24,29 +24,28 @@ SIMD = os.environ.get("SPORE_SIMD", "").lower() or SIMD_LEVELS[0]
 if SIMD not in SIMD_LEVELS:
     raise ImportError(f"SPORE_SIMD is {SIMD!r}, but this processor runs only {', '.join(SIMD_LEVELS)}")
 
-_kernels = importlib.import_module(f"spore._engine.{SIMD}")
+_grow = importlib.import_module(f"spore._engine.grow.{SIMD}")
+_predict = importlib.import_module(f"spore._engine.predict.{SIMD}")
 
-VECTOR_BYTES = _kernels.VECTOR_BYTES
-GAINS = _kernels.GAINS
+encode_columns = _grow.encode_columns
+bin_column = _grow.bin_column
+standard_scores = _grow.standard_scores
 
-encode_columns = _kernels.encode_columns
-bin_column = _kernels.bin_column
-standard_scores = _kernels.standard_scores
+GAINS = _grow.GAINS
+draw_bag = _grow.draw_bag
+Objective = _grow.Objective
+GrowingTree = _grow.GrowingTree
+TreeGrower = _grow.TreeGrower
+leaf_means = _grow.leaf_means
+merge_lists = _grow.merge_lists
 
-draw_bag = _kernels.draw_bag
-Objective = _kernels.Objective
-Sapling = _kernels.Sapling
-Grower = _kernels.Grower
+VECTOR_BYTES = _predict.VECTOR_BYTES
+Walker = _predict.Walker
+ByteLayout = _predict.ByteLayout
+average_vectors = _predict.average_vectors
 
-Walker = _kernels.Walker
-ByteLayout = _kernels.ByteLayout
-
-leaf_means = _kernels.leaf_means
-merge_lists = _kernels.merge_lists
-average_vectors = _kernels.average_vectors
-Lists = _kernels.Lists
-RankedLists = _kernels.RankedLists
-
-Lattice = _kernels.Lattice
-mixture_weights = _kernels.mixture_weights
-multiply = _kernels.multiply
+Lists = _predict.Lists
+RankedLists = _predict.RankedLists
+Lattice = _predict.Lattice
+mixture_weights = _predict.mixture_weights
+multiply = _predict.multiply

@@ -13,7 +13,7 @@ from spore.atomic import replacing
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from spore.forest import Grid
+    from spore.forests import Grid
 
 ANGLES = ("azimuth", "elevation")
 MAX_ANNOTATED_CLASSES = 26

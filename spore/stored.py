@@ -8,18 +8,28 @@ from typing import Any, ClassVar, Self
 
 
 class Stored:
-    """A frozen dataclass, or an estimator, that model files and pickles hold by its fields.
+    """A frozen dataclass, or an estimator, that model files hold by its kind and its fields.
 
-    Caches, such as compiled layouts, are left out and rebuilt on first use.
+    `class Grid(Stored, kind="grid")` gives the name in files, which outlives the class's own name and place. The kinds
+    and their fields are the schema in docs/model-format.md. A user's subclass names no kind, and goes by its own name.
+    Caches, such as compiled layouts, are left out of files and pickles, and rebuilt on first use.
     """
 
     kinds: ClassVar[dict[str, type[Stored]]] = {}
+    _kind: ClassVar[str]
 
-    def __init_subclass__(cls) -> None:
-        Stored.kinds.setdefault(cls.__name__, cls)
+    def __init_subclass__(cls, kind: str | None = None) -> None:
+        cls._kind = kind or cls.__name__
+        if kind or not cls.__module__.startswith("spore."):
+            Stored.kinds.setdefault(cls._kind, cls)
+
+    @classmethod
+    def _fields(cls) -> list[str]:
+        """What a file may hold: the dataclass's fields, but for those with `metadata={"stored": False}`."""
+        return [field.name for field in dataclasses.fields(cls) if field.metadata.get("stored", True)]  # type: ignore[arg-type]
 
     def _state(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self) if field.init}  # type: ignore[arg-type]
+        return {name: getattr(self, name) for name in self._fields()}
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:

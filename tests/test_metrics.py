@@ -8,7 +8,7 @@ import scipy.stats
 import sklearn.metrics
 
 from spore import metrics, plots
-from spore.forest import Grid
+from spore.forests import Grid
 
 TRUTH = np.array([[20.0, 10], [-30, 5], [2, 1], [0, 25]])
 PREDICTION = np.array([[-19.0, -9], [-28, 5], [-2, -1], [0, -3]])

@@ -5,7 +5,8 @@ from spore.baselines.base import Baseline, forest_like
 from spore.baselines.gradient import AlternatingForest, GradientBoostedTrees
 from spore.baselines.multi_layered import MultiLayeredForest
 from spore.baselines.single_variate import SingleVariateForest
-from spore.forest import DensityForest, Estimator, ForestClassifier, ForestRegressor
+from spore.estimator import Estimator
+from spore.forests import DensityForest, ForestClassifier, ForestRegressor
 from spore.methods.staging import StagedForest
 
 __all__ = [

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from spore.baselines.base import Baseline
-from spore.forest import ForestRegressor
-from spore.forest.checks import check_count
+from spore.checks import check_count
+from spore.forests import ForestRegressor
 
 
 @dataclass(eq=False, repr=False)
-class AdaBoostForest(Baseline):
+class AdaBoostForest(Baseline, kind="adaboost_forest"):
     """Forests in sequence, each giving more weight to the rows that those before it got wrong.
 
     Beside the parameters of `Baseline`:

@@ -6,9 +6,11 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spore.forest import DensityForest, Estimator, Forest
-from spore.forest.checks import check_new_features, check_targets, check_training_features
-from spore.forest.scores import r_squared
+from spore.checks import check_targets
+from spore.columns import Columns, read_table
+from spore.estimator import Estimator, reads_one_fit
+from spore.forests import DensityForest, Forest
+from spore.forests.scores import r_squared
 from spore.methods.staging import StagedForest
 
 AnyForest = TypeVar("AnyForest", bound=Forest)
@@ -33,18 +35,20 @@ class Baseline(Estimator):
 
     _task = "regressor"
 
+    columns_: Columns = field(init=False)
     target_shape_: tuple[int, ...] = field(init=False)
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from X, (rows, features), and y, (rows,) or (rows, d)."""
-        X, described = check_training_features(X)
+        X, columns = read_table(X)
         y = check_targets(y, len(X))
         fitted = self._fit(X, y.reshape(len(y), -1), np.random.default_rng(self.random_state))
-        return self._set_fitted(**described, **fitted, target_shape_=y.shape[1:])
+        return self._set_fitted(columns_=columns, **fitted, target_shape_=y.shape[1:])
 
+    @reads_one_fit
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return (rows,) or (rows, d), as `y` was."""
-        X = check_new_features(self, X)
+        X = self.columns_.encode(X, self)
         return self._predict(X).reshape(len(X), *self.target_shape_)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from spore.baselines.base import Baseline
-from spore.forest import DensityForest, ForestClassifier, ForestRegressor, Grid
-from spore.forest.checks import check_choice
+from spore.checks import check_choice
+from spore.forests import DensityForest, ForestClassifier, ForestRegressor, Grid
 from spore.methods.marginalization import marginalization_weights, marginalize
 from spore.stored import require
 
@@ -22,7 +22,7 @@ def regions(angles: np.ndarray, frontal: float) -> np.ndarray:
 
 
 @dataclass(eq=False, repr=False)
-class MultiLayeredForest(Baseline):
+class MultiLayeredForest(Baseline, kind="multi_layered_forest"):
     """A first layer that weights the experts, and a second that holds them.
 
     Beside the parameters of `Baseline`:

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from spore.baselines.base import Baseline
-from spore.forest import ForestRegressor
+from spore.forests import ForestRegressor
 
 
-class SingleVariateForest(Baseline):
+class SingleVariateForest(Baseline, kind="single_variate_forest"):
     """One regression forest for each target. `Baseline` lists the parameters."""
 
     forests_: list[ForestRegressor]

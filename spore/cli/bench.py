@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     import spore
-    from spore.forest.timing import example_forest, time_prediction
+    from spore.forests.timing import example_forest, time_prediction
 
     timings = list(time_prediction(example_forest() if arguments.model is None else spore.load(arguments.model)))
     print(f"instruction set: {spore.SIMD}")

@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from spore.forest.estimator import fitted_parts
+    from spore.estimator import fitted_parts
 
     if arguments.model is None:
         model, file = spore.HandEstimator.pretrained(), f"shipped with spore {spore.__version__}"

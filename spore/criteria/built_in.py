@@ -21,7 +21,7 @@ def _standardize(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @dataclass(frozen=True)
-class Variance(Criterion, Stored):
+class Variance(Criterion, Stored, kind="variance"):
     """The fall in squared error, summed over the targets."""
 
     native_gain = _forest.GAINS["variance"]
@@ -32,7 +32,7 @@ class Variance(Criterion, Stored):
 
 
 @dataclass(frozen=True)
-class GaussianEntropy(Criterion, Stored):
+class GaussianEntropy(Criterion, Stored, kind="gaussian_entropy"):
     """The fall in half the log determinant of the covariance of up to 16 targets. It also sees changes of spread."""
 
     native_gain = _forest.GAINS["gaussian"]
@@ -47,7 +47,7 @@ class GaussianEntropy(Criterion, Stored):
 
 
 @dataclass(frozen=True)
-class Poisson(Criterion, Stored):
+class Poisson(Criterion, Stored, kind="poisson"):
     """The fall in half the Poisson deviance, for counts and other targets that are not negative."""
 
     native_gain = _forest.GAINS["entropy"]
@@ -58,7 +58,7 @@ class Poisson(Criterion, Stored):
 
 
 @dataclass(frozen=True)
-class Circular(Criterion, Stored):
+class Circular(Criterion, Stored, kind="circular"):
     """The fall in variance of angles, as points on a circle. Leaves and densities wrap round too.
 
     Parameters
@@ -97,21 +97,21 @@ class OnClasses(Criterion):
 
 
 @dataclass(frozen=True)
-class Entropy(OnClasses, Stored):
+class Entropy(OnClasses, Stored, kind="entropy"):
     """The fall in the Shannon entropy of the labels."""
 
     native_gain = _forest.GAINS["entropy"]
 
 
 @dataclass(frozen=True)
-class Gini(OnClasses, Stored):
+class Gini(OnClasses, Stored, kind="gini"):
     """The fall in the Gini impurity of the labels, which is the variance of their one-hot rows."""
 
     native_gain = _forest.GAINS["variance"]
 
 
 @dataclass(frozen=True)
-class Mixed(Criterion, Stored):
+class Mixed(Criterion, Stored, kind="mixed"):
     """Draws one of two criteria at each node, and tries the other if that one finds no split.
 
     Parameters
@@ -143,7 +143,7 @@ class Mixed(Criterion, Stored):
 
 
 @dataclass(frozen=True)
-class Unavailable(Criterion, Stored):
+class Unavailable(Criterion, Stored, kind="unavailable"):
     """Stands for a user's criterion in a loaded model, which predicts without it."""
 
     name: str

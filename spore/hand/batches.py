@@ -15,8 +15,8 @@ from typing import Any, TypeVar
 import numpy as np
 from tqdm import tqdm
 
-from spore.forest.threads import count_threads, run_each
 from spore.hand.images import ImageLike, read_image
+from spore.parallel import count_threads, run_each
 
 T = TypeVar("T")
 

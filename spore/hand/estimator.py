@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spore.forest import Estimator, Grid
-from spore.forest.checks import check_choice
+from spore.checks import check_choice
+from spore.estimator import Estimator
+from spore.forests import Grid
 from spore.hand.batches import map_images
 from spore.hand.boxes import Box
 from spore.hand.finding import Silhouette, search
@@ -37,7 +38,7 @@ _WIDEST_SPREAD = 22.0  # degrees
 
 
 @dataclass(eq=False, repr=False)
-class HandEstimator(Estimator):
+class HandEstimator(Estimator, kind="hand_estimator"):
     """Reads a hand's orientation and pose from its silhouette.
 
     An image is a path or an array, and a photo or a mask. A colour array needs ``order="bgr"`` or ``order="rgb"``.

@@ -13,7 +13,7 @@ import numpy as np
 from spore.hand.geometry import hand_rotation, normal_from_angles
 
 if TYPE_CHECKING:
-    from spore.forest import Grid
+    from spore.forests import Grid
 
 _RIPPLE = 4.0  # degrees: finer bumps in a posterior are its trees' noise
 _VALLEY = 0.8  # of the lower peak: two modes have a dip between them

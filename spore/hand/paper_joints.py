@@ -7,8 +7,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from spore.forest import Estimator
-from spore.forest.estimator import all_or_nothing
+from spore.estimator import Estimator, all_or_nothing
 from spore.hand.anatomy import JOINT_LIMITS, sample_people
 from spore.hand.rendering import iterate_masks
 from spore.hand.scenes import Scenes
@@ -69,7 +68,7 @@ def from_opposite_side(angles: np.ndarray, where: np.ndarray) -> np.ndarray:
     return moved
 
 
-class PaperJointEstimator(Estimator):
+class PaperJointEstimator(Estimator, kind="paper_joint_estimator"):
     """Rosales and others' estimator of a right hand's 22 joint angles and 2 view angles.
 
     The maps learn only the views on the palm's side. Opposite views differ in the sign of the last moment, which
@@ -83,6 +82,10 @@ class PaperJointEstimator(Estimator):
         The principal components of the 24 angles that the maps predict.
     random_state : int, optional
     """
+
+    mean_: np.ndarray
+    components_: np.ndarray
+    maps_: SpecializedMaps
 
     def __init__(
         self, n_maps: int = 30, *, hidden_units: int = 5, n_components: int = 9, random_state: int | None = 0

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from spore.forest.files import load
+from spore.formats.files import load
 
 
 @cache

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from tqdm import tqdm
 
 from spore import metrics
-from spore.forest import Estimator
+from spore.estimator import Estimator
 from spore.methods.splitting import holdout
 
 

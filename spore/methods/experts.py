@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from spore.forest import DensityForest, Forest, Grid, clone
-from spore.forest.checks import check_labels, check_targets, check_training_features, check_weights
+from spore.checks import check_labels, check_targets, check_weights
+from spore.columns import read_table
+from spore.estimator import clone
+from spore.forests import DensityForest, Forest, Grid
 from spore.stored import require
 
 
@@ -17,8 +19,7 @@ class TrainingSet:
     """The checked arguments of `fit`. `y` is None in classification alone, and `codes` index `classes`."""
 
     X: np.ndarray
-    named_X: Any  # the data frame itself, if X was one: our forests then name columns in their errors
-    described: dict[str, Any]  # the fitted attributes that describe X
+    table: Any  # the same, as a `Table` with its columns
     y: np.ndarray | None
     classes: np.ndarray | None
     codes: np.ndarray | None
@@ -31,14 +32,14 @@ class TrainingSet:
         cls, X: Any, y: Any, sample_weight: Any, labels: Any, groups: Any, extras: Any, is_classifier: bool
     ) -> TrainingSet:
         require(not is_classifier or labels is None, "an expert without predict_density takes its labels as y")
-        array, described = check_training_features(X)
-        named_X, X = X if "feature_names_in_" in described else array, array
+        table = read_table(X)
+        X = table.values
         classes, codes = None, None
         if is_classifier or labels is not None:
             classes, codes = check_labels(y, len(X)) if is_classifier else check_labels(labels, len(X), "labels")
         targets = None if is_classifier else check_targets(y, len(X))
         weights = check_weights(sample_weight, len(X))
-        return cls(X, named_X, described, targets, classes, codes, weights, groups, extras)
+        return cls(X, table, targets, classes, codes, weights, groups, extras)
 
 
 def fit_expert(template: Any, data: TrainingSet, chosen: np.ndarray, **parameters: Any) -> Any:
@@ -51,7 +52,7 @@ def fit_expert(template: Any, data: TrainingSet, chosen: np.ndarray, **parameter
     if isinstance(template, Forest):
         # The other rows stay, with no weight, so that trees which saw their groups are known.
         others |= {"sample_weight": data.weights * chosen, "groups": data.groups, "extras": data.extras}
-        return expert.fit(data.named_X, y, **others)
+        return expert.fit(data.table, y, **others)
     if (data.weights[chosen] != 1).any():
         others["sample_weight"] = data.weights
     expert.fit(data.X[chosen], np.asarray(y)[chosen], **{name: values[chosen] for name, values in others.items()})
@@ -68,9 +69,9 @@ def can_learn(expert: Any, data: TrainingSet, chosen: np.ndarray) -> bool:
 
 def density_of(expert: Any, X: np.ndarray, grid: Grid) -> np.ndarray:
     """(rows, *grid.shape) float32, summing to 1 in each row."""
-    density = np.asarray(expert.predict_density(X), np.float32)
     if isinstance(expert, DensityForest):
-        return density
+        return expert.model_.density(expert.model_.predictor.walk(X))
+    density = np.asarray(expert.predict_density(X), np.float32)
     require(
         density.size == len(X) * grid.size and getattr(expert, "grid_", grid) == grid,
         f"every stage's densities must lie on one grid, of the shape {grid.shape}: give the expert a `grid` parameter",
@@ -81,6 +82,8 @@ def density_of(expert: Any, X: np.ndarray, grid: Grid) -> np.ndarray:
 
 def proba_of(expert: Any, X: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """(rows, classes), also for an expert whose rows lacked some classes."""
+    if isinstance(expert, Forest):
+        return expert.model_.predict_proba(X)
     proba = np.zeros((len(X), len(classes)))
     proba[:, np.searchsorted(classes, getattr(expert, "classes_", classes))] = expert.predict_proba(X)
     return proba
@@ -94,7 +97,8 @@ def training_posteriors(
     if not (out_of_bag and isinstance(expert, Forest) and expert.oob_score):
         density = None if grid is None else density_of(expert, X, grid)
         return density, None if data.classes is None else proba_of(expert, X, data.classes)
+    leaves = expert.model_.oob_leaves(X, rows)
     if not isinstance(expert, DensityForest):
-        return None, np.nan_to_num(expert.oob_proba(X, rows))  # type: ignore[attr-defined]
-    posterior = expert.oob_posterior(X, rows)
+        return None, np.nan_to_num(expert.model_.shares.average(leaves))
+    posterior = expert.model_.posterior(leaves)
     return np.fmax(posterior.density, 0), None if posterior.proba is None else np.fmax(posterior.proba, 0)

@@ -3,119 +3,162 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spore.forest import DensityForest, Estimator, ForestRegressor, Grid, Posterior
-from spore.forest.checks import check_new_features
-from spore.forest.estimator import needs_labels
-from spore.forest.grid import POINTS
-from spore.forest.scores import accuracy, r_squared
-from spore.forest.threads import in_blocks, map_rows
+from spore.columns import Columns
+from spore.estimator import Estimator, derived, needs_labels
+from spore.forests import DensityForest, Forest, ForestRegressor, Grid, Posterior
+from spore.forests.grid import POINTS
+from spore.forests.scores import accuracy, r_squared
 from spore.methods.experts import density_of, proba_of
 from spore.methods.marginalization import marginalize
-from spore.stored import require
+from spore.parallel import in_blocks, map_rows
+from spore.stored import Stored, require
 
 
-class Mixture(Estimator):
-    """The predicting half of an estimator whose `fit` sets the attributes below.
+@dataclass(frozen=True, eq=False, repr=False)
+class Mixture(Stored, kind="mixture"):
+    """Fitted experts, and the regressor that weighs them. Its methods take rows that are encoded already.
 
-    The weights regressor gives a weight for each expert's density, and then one for each expert's labels.
-    Forests among the experts share one grid and one bandwidth.
+    The regressor gives a weight for each expert's density, and then one for each expert's labels. It is None if there
+    is one expert. Forests among the experts share one grid and one bandwidth. A classifier has no grid.
     """
 
+    columns: Columns
+    experts: list[Any]
+    weights_regressor: ForestRegressor | None
+    grid: Any
+    point: str
+    classes: Any = None
+    target_shape: tuple[int, ...] = ()
+
+    def map(self, function: Callable[[np.ndarray], np.ndarray], X: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        """Apply `function` to blocks of X."""
+        if not isinstance(self.experts[0], Forest):  # another library's learner may not like threads or empty blocks
+            return in_blocks(function, X, 1024 if self.grid is None else 1 + 2**22 // self.grid.size)
+        width = len(self.classes) * len(self.experts) if self.grid is None else self.grid.size
+        return map_rows(function, X, n_jobs, 500 * len(self.experts) + width, 16 * width)
+
+    def predict(self, X: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        if self.grid is None:
+            return self.predict_label(X, n_jobs)
+        points = self.map(lambda block: self.grid.point(self.density(block), self.point), X, n_jobs)
+        return points.reshape(len(X), *self.target_shape)
+
+    def predict_density(self, X: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        self.regression_grid().check_room(len(X))
+        return self.map(self.density, X, n_jobs)
+
+    def predict_label(self, X: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        return self.classes[self.map(lambda block: self.proba(block).argmax(1), X, n_jobs)]
+
+    def regression_grid(self) -> Grid:
+        require(self.grid is not None, "this model is a classifier: its expert has no predict_density")
+        return self.grid
+
+    def weights(self, X: np.ndarray) -> np.ndarray:
+        regressor = self.weights_regressor
+        return np.ones((len(X), 1)) if regressor is None else regressor.model_.predict(X)
+
+    def density(self, X: np.ndarray) -> np.ndarray:
+        weights, first = self.weights(X), self.experts[0]
+        if not isinstance(first, DensityForest):
+            densities = [density_of(expert, X, self.grid) for expert in self.experts]
+            return marginalize(densities, weights[:, : len(densities)])
+        # Smoothing is linear, so the leaves of all experts are added up first and smoothed once.
+        histograms = np.zeros((len(X), self.grid.size))
+        for stage, expert in enumerate(self.experts):
+            expert.model_.leaves.cells.compiled.add(expert.model_.predictor.walk(X), histograms, weights, stage)
+        return self.grid.smooth(histograms, first.model_.bandwidth)
+
+    def proba(self, X: np.ndarray) -> np.ndarray:
+        probabilities = [proba_of(expert, X, self.classes) for expert in self.experts]
+        return marginalize(probabilities, self.weights(X)[:, -len(probabilities) :])
+
+    def _check_loaded(self) -> None:
+        n_weights = len(self.experts) * ((self.grid is not None) + (self.classes is not None))
+        regressor = self.weights_regressor
+        require(
+            len(self.experts) == 1 if regressor is None else regressor.values_.shape[1:] == (n_weights,), "bad weights"
+        )
+        require(all(expert.n_features_in_ == self.columns.count for expert in self.experts), "bad experts")
+        require(self.grid is None or all(expert.grid_ == self.grid for expert in self.experts), "bad grids")
+        require(self.point in POINTS and isinstance(self.columns, Columns), "bad mixture")
+        classes = [] if self.classes is None else self.classes
+        for expert in self.experts:
+            require(np.array_equal(getattr(expert, "classes_", []), classes), "bad classes")
+        self.predict(np.zeros((1, self.columns.count)), None)
+
+
+class MixtureEstimator(Estimator):
+    """The predicting half of an estimator whose `fit` makes a `Mixture`."""
+
     n_jobs: int | None
-    experts_: list[Any]
-    weights_regressor_: ForestRegressor | None
-    grid_: Any  # None in a classifier
-    point_: str
-    classes_: np.ndarray
-    target_shape_: tuple[int, ...]
-    n_features_in_: int
+    model_: Mixture
+
+    columns_ = derived("model_.columns")
+    experts_ = derived("model_.experts")
+    classes_ = derived("model_.classes")
+
+    @property
+    def weights_regressor_(self) -> ForestRegressor | None:
+        return self._fitted_model().weights_regressor
+
+    @property
+    def grid_(self) -> Any:
+        return self._fitted_model().grid
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The posterior's `point`, shaped as `y` was. In a classifier, the most probable class."""
-        X = check_new_features(self, X)
-        if self.grid_ is None:
-            return self.predict_label(X)
-        points = self._map(lambda block: self.grid_.point(self._density(block), self.point_), X)
-        return points.reshape(len(X), *self.target_shape_)
+        model, X = self._read(X)
+        return model.predict(X, self.n_jobs)
 
     def predict_density(self, X: ArrayLike) -> np.ndarray:
         """(rows, *grid_.shape) float32: the experts' densities, mixed by the predicted weights."""
-        X = check_new_features(self, X)
-        self._regression_grid().check_room(len(X))
-        return self._map(self._density, X)
+        model, X = self._read(X)
+        return model.predict_density(X, self.n_jobs)
 
     def predict_quantiles(self, X: ArrayLike, q: ArrayLike) -> np.ndarray:
         """Each target's quantiles at the levels `q`: the shape of `predict`, then the shape of `q`."""
-        X, grid = check_new_features(self, X), self._regression_grid()
-        quantiles = self._map(lambda block: grid.quantiles(self._density(block), q), X)
-        return quantiles.reshape(len(X), *self.target_shape_, *np.shape(q))
+        model, X = self._read(X)
+        grid = model.regression_grid()
+        quantiles = model.map(lambda block: grid.quantiles(model.density(block), q), X, self.n_jobs)
+        return quantiles.reshape(len(X), *model.target_shape, *np.shape(q))
 
     @needs_labels
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """(rows, classes): the experts' label probabilities, mixed by weights of their own."""
-        X = check_new_features(self, X)
-        return self._map(self._proba, X)
+        model, X = self._read(X)
+        return model.map(model.proba, X, self.n_jobs)
 
     def predict_label(self, X: ArrayLike) -> np.ndarray:
         """(rows,): the most probable label."""
         self._check_labelled()
-        return self.classes_[self._map(lambda block: self._proba(block).argmax(1), check_new_features(self, X))]
+        model, X = self._read(X)
+        return model.predict_label(X, self.n_jobs)
 
     def predict_posterior(self, X: ArrayLike) -> Posterior:
         """Densities and label probabilities together, for credible regions, likelihoods and samples."""
-        density = self.predict_density(X)
-        return Posterior(self.grid_, density, self.predict_proba(X) if hasattr(self, "classes_") else None)
+        model, X = self._read(X)
+        proba = None if model.classes is None else model.map(model.proba, X, self.n_jobs)
+        return Posterior(model.grid, model.predict_density(X, self.n_jobs), proba)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """R squared, or in a classifier accuracy."""
-        predicted = self.predict(X)
-        if self.grid_ is None:
+        model, X = self._read(X)
+        predicted = model.predict(X, self.n_jobs)
+        if model.grid is None:
             return accuracy(y, predicted, sample_weight)
-        return r_squared(y, predicted, sample_weight, self.grid_.periods)
+        return r_squared(y, predicted, sample_weight, model.grid.periods)
 
-    def _regression_grid(self) -> Grid:
-        require(self.grid_ is not None, "this model is a classifier: its expert has no predict_density")
-        return self.grid_
-
-    def _map(self, function: Callable[[np.ndarray], np.ndarray], X: np.ndarray) -> np.ndarray:
-        if not hasattr(self.experts_[0], "trees_"):  # another library's learner may not like threads or empty blocks
-            return in_blocks(function, X, 1024 if self.grid_ is None else 1 + 2**22 // self.grid_.size)
-        width = len(self.classes_) * len(self.experts_) if self.grid_ is None else self.grid_.size
-        return map_rows(function, X, self.n_jobs, 500 * len(self.experts_) + width, 16 * width)
-
-    def _weights(self, X: np.ndarray) -> np.ndarray:
-        regressor = self.weights_regressor_
-        return np.ones((len(X), 1)) if regressor is None else regressor.trees_.walk(X, regressor.values_)
-
-    def _density(self, X: np.ndarray) -> np.ndarray:
-        weights, first = self._weights(X), self.experts_[0]
-        if not isinstance(first, DensityForest):
-            densities = [density_of(expert, X, self.grid_) for expert in self.experts_]
-            return marginalize(densities, weights[:, : len(densities)])
-        # Smoothing is linear, so the leaves of all experts are added up first and smoothed once.
-        histograms = np.zeros((len(X), self.grid_.size))
-        for stage, expert in enumerate(self.experts_):
-            expert.leaves_.cells.compiled.add(expert.trees_.walk(X), histograms, weights, stage)
-        return self.grid_.smooth(histograms, first.bandwidth_)
-
-    def _proba(self, X: np.ndarray) -> np.ndarray:
-        probabilities = [proba_of(expert, X, self.classes_) for expert in self.experts_]
-        return marginalize(probabilities, self._weights(X)[:, -len(probabilities) :])
+    def _read(self, X: ArrayLike) -> tuple[Mixture, np.ndarray]:
+        """The model, and X as it reads it."""
+        model = self._fitted_model()
+        return model, model.columns.encode(X, self)
 
     def _check_loaded(self) -> None:
-        n_weights = len(self.experts_) * ((self.grid_ is not None) + hasattr(self, "classes_"))
-        regressor = self.weights_regressor_
-        fits = len(self.experts_) == 1 if regressor is None else regressor.values_.shape[1:] == (n_weights,)
-        require(fits, "bad weights")
-        require(all(expert.n_features_in_ == self.n_features_in_ for expert in self.experts_), "bad experts")
-        require(self.grid_ is None or all(expert.grid_ == self.grid_ for expert in self.experts_), "bad grids")
-        require(self.point_ in POINTS, "bad point estimate")
-        classes = getattr(self, "classes_", [])
-        for expert in self.experts_:
-            require(np.array_equal(getattr(expert, "classes_", []), classes), "bad classes")
-        self.predict(np.zeros((1, self.n_features_in_)))
+        require(isinstance(self.model_, Mixture), "bad model")

@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from spore.forest import Stored
+from spore.stored import Stored
 
 
 @dataclass(frozen=True, eq=False)
-class Networks(Stored):
+class Networks(Stored, kind="networks"):
     """Weights and biases of k networks, stacked along the first axis."""
 
     hidden_weights: np.ndarray  # (k, inputs, hidden)

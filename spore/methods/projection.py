@@ -9,10 +9,10 @@ from typing import Self
 import numpy as np
 from tqdm import tqdm
 
-from spore.forest import Estimator
-from spore.forest.threads import in_blocks
+from spore.estimator import Estimator
 from spore.methods import perceptron
 from spore.methods.networks import Adam
+from spore.parallel import in_blocks
 
 _LEARNING_RATE = 3e-3
 _HUBER = 0.1  # errors past this count linearly
@@ -20,7 +20,7 @@ _SAMPLE = 20_000  # rows that settle the principal components
 _BLOCK = 8192  # rows that are transformed at once
 
 
-class Projection(Estimator):
+class Projection(Estimator, kind="projection"):
     """Principal components, then rectified networks that are trained to predict targets and labels.
 
     Parameters
@@ -44,6 +44,14 @@ class Projection(Estimator):
     classes_ : ndarray
         The labels, sorted; empty without labels.
     """
+
+    classes_: np.ndarray
+    n_targets_: int
+    mean_: np.ndarray
+    variance_: float
+    lengths_: np.ndarray
+    axes_: np.ndarray
+    layers_: list[np.ndarray]
 
     def __init__(
         self,

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from spore.forest import Forest, Grid
-from spore.forest.threads import count_threads, run_each
+from spore.forests import Forest, Grid
 from spore.methods.experts import TrainingSet, training_posteriors
 from spore.methods.marginalization import marginalization_weights, marginalize
+from spore.parallel import count_threads, run_each
 
 _BLOCK_CELLS = 1 << 19  # posteriors are streamed: all at once they would take gigabytes
 

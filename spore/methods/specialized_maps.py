@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from tqdm import trange
 
-from spore.forest import Estimator
-from spore.forest.checks import check_count, check_new_features, check_targets, check_training_features
-from spore.forest.estimator import all_or_nothing
+from spore.checks import check_count, check_targets
+from spore.columns import Columns, read_table
+from spore.estimator import Estimator, all_or_nothing, reads_one_fit
 from spore.methods.networks import Adam, Networks
 from spore.methods.splitting import holdout
 
@@ -48,7 +48,7 @@ class Selection:
 
 
 @dataclass(eq=False, repr=False)
-class SpecializedMaps(Estimator):
+class SpecializedMaps(Estimator, kind="specialized_maps"):
     """Small networks that share out the training rows by annealed EM, so that each learns one branch of the answer.
 
     Parameters
@@ -87,7 +87,15 @@ class SpecializedMaps(Estimator):
     verbose: int = 0
 
     target_shape_: tuple[int, ...] = field(init=False)
-    n_features_in_: int = field(init=False)
+    columns_: Columns = field(init=False)
+    x_mean_: np.ndarray = field(init=False)
+    x_scale_: np.ndarray = field(init=False)
+    y_mean_: np.ndarray = field(init=False)
+    y_scale_: np.ndarray = field(init=False)
+    x_precision_: np.ndarray = field(init=False)
+    priors_: np.ndarray = field(init=False)
+    networks_: Networks = field(init=False)
+    n_iter_: int = field(init=False)
 
     @all_or_nothing
     def fit(
@@ -106,11 +114,11 @@ class SpecializedMaps(Estimator):
         """
         for name in ("n_maps", "hidden_units", "max_iter", "n_steps", "batch_size"):
             check_count(getattr(self, name), name, 1)
-        X, described = check_training_features(X)
+        X, columns = read_table(X)
         X, y = _finite(X), check_targets(y, len(X))
         random = np.random.default_rng(self.random_state)
         held = holdout(len(X), self.validation_fraction, random, groups)
-        self._set_fitted(**described, target_shape_=y.shape[1:])
+        self._set_fitted(columns_=columns, target_shape_=y.shape[1:])
         y = y.reshape(len(y), -1)
         self.x_mean_, self.x_scale_ = X.mean(0), _scale(X)
         self.y_mean_, self.y_scale_ = y.mean(0), _scale(y)
@@ -160,18 +168,21 @@ class SpecializedMaps(Estimator):
                     break
         self.n_iter_ = round_ + 1
 
+    @reads_one_fit
     def predict_hypotheses(self, X: ArrayLike) -> np.ndarray:
         """Return every map's answer for every row: (n, n_maps, d), or (n, n_maps) where y was (n,)."""
-        inputs = (_finite(check_new_features(self, X)) - self.x_mean_) / self.x_scale_
+        inputs = (_finite(self.columns_.encode(X, self)) - self.x_mean_) / self.x_scale_
         answers = self.networks_(inputs).swapaxes(0, 1) * self.y_scale_ + self.y_mean_
         return answers.reshape(*answers.shape[:2], *self.target_shape_)
 
+    @reads_one_fit
     def predict(self, X: ArrayLike, feedback: Feedback | None = None) -> np.ndarray:
         """Return the hypothesis that `feedback` picks (see `select`), or without it that of the largest map."""
         if feedback is not None:
             return self.select(X, feedback).prediction
         return self.predict_hypotheses(X)[:, self.priors_.argmax()]
 
+    @reads_one_fit
     def select(self, X: ArrayLike, feedback: Feedback) -> Selection:
         """Pick, for each row, the hypothesis that would have produced the features nearest to it.
 
@@ -186,7 +197,7 @@ class SpecializedMaps(Estimator):
         features = np.asarray(feedback(hypotheses.reshape(n * n_maps, *self.target_shape_)), float)
         if features.shape != (n * n_maps, self.n_features_in_):
             raise ValueError(f"feedback must return shape {(n * n_maps, self.n_features_in_)}, not {features.shape}")
-        gaps = (features.reshape(n, n_maps, -1) - np.asarray(X)[:, None]) / self.x_scale_
+        gaps = (features.reshape(n, n_maps, -1) - self.columns_.encode(X, self)[:, None]) / self.x_scale_
         distances = np.abs((gaps @ self.x_precision_ * gaps).sum(-1))
         distances[np.isnan(distances)] = np.inf
         index = distances.argmin(1)

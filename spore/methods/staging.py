@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from spore.checks import check_choice, check_count
 from spore.criteria import Entropy, GaussianEntropy, Mixed
-from spore.forest import DensityForest, Forest, ForestRegressor, Grid, clone
-from spore.forest.bagging import draw_seeds
-from spore.forest.base import weights_of_voted
-from spore.forest.checks import check_choice, check_count
-from spore.forest.grid import POINTS
-from spore.forest.scores import accuracy, r_squared
+from spore.estimator import clone
+from spore.forests import DensityForest, Forest, ForestRegressor, Grid
+from spore.forests.base import weights_of_voted
+from spore.forests.grid import POINTS
+from spore.forests.scores import accuracy, r_squared
 from spore.methods.experts import TrainingSet, can_learn, fit_expert
-from spore.methods.mixture import Mixture
+from spore.methods.mixture import Mixture, MixtureEstimator
 from spore.methods.review import Review, Reviewer
 from spore.stored import require
+from spore.trees.bagging import draw_seeds
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class _Stage:
 
 
 @dataclass(eq=False, repr=False)
-class StagedForest(Mixture):
+class StagedForest(MixtureEstimator, kind="staged_forest"):
     """Experts trained in stages, each on the rows that those before it get wrong, and mixed by learned weights.
 
     Parameters
@@ -85,6 +86,11 @@ class StagedForest(Mixture):
     random_state: Any = None
     verbose: int = 0
 
+    stage_sizes_: list[int] = field(init=False)
+    oob_prediction_: np.ndarray = field(init=False)
+    oob_decision_function_: np.ndarray = field(init=False)
+    oob_score_: float = field(init=False)
+
     @classmethod
     def paper(cls, **parameters: Any) -> Self:
         """The paper's recipe, for two angles in degrees. Keywords change this estimator's parameters."""
@@ -123,21 +129,10 @@ class StagedForest(Mixture):
             finished = (self._finish(stage, regressor_seed, with_bags) for stage in (stages if prunes else stages[-1:]))
             best = min(finished, key=self._loss)
 
-        fitted = dict(data.described)
-        if data.classes is not None:
-            fitted["classes_"] = data.classes
-        if data.y is not None:
-            fitted["target_shape_"] = data.y.shape[1:]
-        if self.oob_score and best.oob_review is not None:
-            fitted |= _oob_figures(best.oob_review, best.reviewer)
-        return self._set_fitted(
-            **fitted,
-            experts_=best.experts,
-            weights_regressor_=best.weights_regressor,
-            stage_sizes_=best.sizes,
-            grid_=best.reviewer.grid,
-            point_=best.reviewer.point,
-        )
+        grid, point, shape = best.reviewer.grid, best.reviewer.point, () if data.y is None else data.y.shape[1:]
+        model = Mixture(data.table.columns, best.experts, best.weights_regressor, grid, point, data.classes, shape)
+        figures = _oob_figures(best.oob_review, best.reviewer) if self.oob_score and best.oob_review else {}
+        return self._set_fitted(model_=model, stage_sizes_=best.sizes, **figures)
 
     def _check_parameters(self, template: Any, has_bags: bool, with_bags: bool) -> None:
         require(
@@ -201,7 +196,7 @@ class StagedForest(Mixture):
             default = ForestRegressor(min_samples_leaf=10, max_features=1 / 3)
             regressor = clone(default if self.weights_regressor is None else self.weights_regressor)
             regressor.set_params(random_state=seed, n_jobs=self.n_jobs, verbose=self.verbose, oob_score=with_bags)
-            regressor.fit(data.named_X, stage.review.weights, data.weights * stage.review.is_judged, groups=data.groups)
+            regressor.fit(data.table, stage.review.weights, data.weights * stage.review.is_judged, groups=data.groups)
             weights = vars(regressor).pop("oob_prediction_", None)
         oob_review = stage.reviewer.review(stage.experts, True, weights) if with_bags else None
         return replace(stage, weights_regressor=regressor, oob_review=oob_review)

@@ -14,7 +14,7 @@ from spore.baselines import (
     paper_methods,
 )
 from spore.baselines.multi_layered import regions
-from spore.forest import DensityForest, ForestRegressor
+from spore.forests import DensityForest, ForestRegressor
 from spore.methods.staging import StagedForest
 from spore.metrics import cmae, constant_cmae
 

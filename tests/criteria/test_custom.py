@@ -8,7 +8,7 @@ import pytest
 import spore
 from spore.criteria import NATIVE_GAIN, Circular, Criterion, Mixed, Variance, check_criterion
 from spore.criteria.objectives import Gain
-from spore.forest import clone
+from spore.estimator import clone
 
 
 class ByImpurity(Criterion):

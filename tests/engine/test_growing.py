@@ -114,7 +114,7 @@ def test_reading_a_large_table_by_row_changes_no_tree(split, max_bins, monkeypat
     X[rng.random(X.shape) < 0.02] = np.nan
     forest = spore.ForestRegressor(2, split=split, max_bins=max_bins, max_features=7, random_state=0)
     expected = forest.fit(X, y).apply(X)
-    monkeypatch.setattr("spore.forest.binning._CACHED_VALUES", 0)
+    monkeypatch.setattr("spore.trees.binning._CACHED_VALUES", 0)
     np.testing.assert_array_equal(forest.fit(X, y).apply(X), expected)
 
 

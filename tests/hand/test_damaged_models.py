@@ -10,7 +10,7 @@ import spore
 from spore.hand.datasets import training_scenes
 from spore.hand.rendering import render_masks
 
-damage = runpy.run_path(str(Path(__file__).parents[1] / "forest" / "fuzzing.py"))["damage"]
+damage = runpy.run_path(str(Path(__file__).parents[1] / "forests" / "fuzzing.py"))["damage"]
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import spore
-from spore.forest import Grid
+from spore.forests import Grid
 from spore.hand.datasets import turning_clip
 from spore.hand.drawing import draw
 from spore.hand.hand import Hand

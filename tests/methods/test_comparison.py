@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
-from spore.forest import DensityForest, ForestClassifier
+from spore.forests import DensityForest, ForestClassifier
 from spore.methods.comparison import compare
 from spore.methods.staging import StagedForest
 

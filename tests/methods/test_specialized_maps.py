@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from spore.forest.files import load
+from spore.formats.files import load
 from spore.methods.networks import Networks
 from spore.methods.specialized_maps import SpecializedMaps
 

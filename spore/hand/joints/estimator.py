@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 from tqdm import tqdm
 
-from spore.forest import ForestRegressor
-from spore.forest.estimator import all_or_nothing
+from spore.estimator import all_or_nothing
+from spore.forests import ForestRegressor
 from spore.hand.anatomy import landmark_errors
 from spore.hand.joint_examples import flawed_silhouettes, mottled_photo, warped
 from spore.hand.joints.fitting import (
@@ -34,7 +34,7 @@ _WARPED_SHARE = 0.5
 
 
 @dataclass(eq=False, repr=False)
-class JointEstimator(JointReader):
+class JointEstimator(JointReader, kind="joint_estimator"):
     """Reads a hand's joints from its silhouette.
 
     A network guesses the pose from the outline's features. Each tree of a forest adds a hypothesis: its leaf holds

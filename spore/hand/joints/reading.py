@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from spore.forest import Estimator, ForestRegressor
+from spore.estimator import Estimator
+from spore.forests import ForestRegressor
 from spore.hand.anatomy import ARCH, FLEXIONS, JOINT_LIMITS, JOINT_NAMES, PALM_CENTRE
 from spore.hand.finding import Silhouette
 from spore.hand.joints.fitting import (

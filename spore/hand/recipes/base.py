@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spore.forest import Estimator
+from spore.estimator import Estimator
 from spore.hand.finding import Silhouette
 from spore.hand.finding.taught import largest_region, taught_hands
 from spore.hand.recipes.features import SHAPE_FEATURES, UP, shape_features

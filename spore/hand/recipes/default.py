@@ -27,12 +27,16 @@ class _Example(NamedTuple):
     ups: np.ndarray  # (2, copies, 2)
 
 
-class DefaultRecipe(Recipe):
+class DefaultRecipe(Recipe, kind="default_recipe"):
     """Shape histograms, a learned projection, and a forest on that.
 
     The forest learns from projections of hands that the networks did not see, so its posterior is as wide as their
     errors on new hands. Poses come straight from the projection.
     """
+
+    cuts_: bool
+    projection_: Projection
+    novelty_: float
 
     def example(self, n_images: int, index: int, image: np.ndarray) -> _Example | None:
         """What `fit` needs to know of one image; None if it shows no hand."""

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from spore.forest import ForestClassifier
+from spore.forests import ForestClassifier
 from spore.hand.finding.taught import largest_region
 from spore.hand.recipes.base import Reading, Recipe
 from spore.hand.recipes.features import CONTOUR_DISTANCES, contour_distances
 from spore.methods.staging import StagedForest
 
 
-class PaperRecipe(Recipe):
+class PaperRecipe(Recipe, kind="paper_recipe"):
     """Contour distances of the whole region, and `StagedForest.paper`."""
 
     point = "mode"

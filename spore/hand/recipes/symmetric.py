@@ -17,12 +17,15 @@ _THUMB = TILT_TARGETS  # the output after the tilt's: positive for a thumb on th
 _MIRROR = np.array([-1, 1, 1, 1, -1, -1], np.float32)  # what a mirror does to those outputs
 
 
-class SymmetricRecipe(Recipe):
+class SymmetricRecipe(Recipe, kind="symmetric_recipe"):
     """Projects each hand and its mirror image, and shows the forest their mean with the thumb on the right.
 
     So mirroring an outline mirrors the answer. It needs far more hands than a user has, and learns in two steps
     from separate ones: see training/train_orientation.py.
     """
+
+    projection_: Projection
+    novelty_: float
 
     cuts_ = True
 

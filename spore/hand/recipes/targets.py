@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spore.forest.checks import as_numbers, number_values
+from spore.checks import as_numbers, number_values
 from spore.stored import require
 
 _BLOCKS = 32  # of neighbouring rows, which stand in for groups

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from spore.forest import DensityForest, Grid
+from spore.forests import DensityForest, Grid
 
 ANGLE_UNIT = 25.0  # degrees: what the networks see as 1
 TILT_TARGETS = 5

@@ -6,7 +6,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from spore.forest import Grid
+from spore.forests import Grid
 from spore.hand.finding import Silhouette
 from spore.hand.geometry import angles_from_normal, focal_length, normal_from_angles
 

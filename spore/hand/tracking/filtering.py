@@ -5,7 +5,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from spore.forest import Grid
+from spore.forests import Grid
 
 Angles = tuple[float, float]
 

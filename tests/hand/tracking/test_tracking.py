@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import spore
-from spore.forest import Grid
+from spore.forests import Grid
 from spore.hand.datasets import turning_scenes
 from spore.hand.rendering import render_masks
 from spore.hand.scenes import Scenes

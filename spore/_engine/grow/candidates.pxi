@@ -1,0 +1,165 @@
+# Candidate splits, collected until there are enough to be worth one call of the gain.
+
+cdef enum Missing:
+    NONE_MISSING
+    MISSING_LEFT
+    MISSING_RIGHT
+
+
+cdef struct SplitInfo:
+    # The search for one node's split, and the best that it has found.
+    int32_t node
+    bint is_last_try
+    double *totals  # as in NodeSamples
+    double gain
+    int32_t column  # -1 until a split is found
+    int32_t cut  # the last bin on the left
+    Missing missing
+
+
+cdef struct Run:
+    # Consecutive candidates that cut the same column.
+    SplitInfo *split
+    int32_t column, stop
+    Missing missing
+
+
+cdef Py_ssize_t first_largest(const double *values, Py_ssize_t count) noexcept nogil:
+    """Its index, or -1 if all are NaN."""
+    cdef doubles best = all_doubles(-INFINITY)
+    cdef double lanes[DOUBLE_LANES]
+    cdef double largest = -INFINITY
+    cdef Py_ssize_t i, whole = count // DOUBLE_LANES
+    cdef uint32_t found
+    for i in range(whole):
+        best = larger((<doubles *>values)[i], best)
+    if whole:
+        best = larger((<doubles *>(values + count - DOUBLE_LANES))[0], best)
+    (<doubles *>lanes)[0] = best
+    for i in range(DOUBLE_LANES if whole else count):
+        largest = max(largest, lanes[i] if whole else values[i])
+    for i in range(count_vectors(count)):
+        found = equal_doubles((<doubles *>values)[i], all_doubles(largest))
+        if found:
+            i = i * DOUBLE_LANES + lowest_bit(found)
+            return i if i < count else -1
+    return -1
+
+
+@cython.final
+cdef class Candidates:
+    cdef list memory
+    cdef Objective objective
+    cdef object sides  # `left` and `right` as an array, for a gain in Python
+    cdef double *left
+    cdef double *right
+    cdef double *gains
+    cdef int32_t *cuts
+    cdef Run *runs
+    cdef Py_ssize_t count, n_runs, n_statistics, batch, stride
+
+    def __init__(self, Objective objective, Py_ssize_t n_bins):
+        self.memory, self.objective = [], objective
+        # A native gain wants its input in the first-level cache; NumPy wants long arrays.
+        self.batch = 256 if objective.native_gain else max(256, 16384 // objective.n_statistics)
+        self.stride = round_up(self.batch + 2 * n_bins, 16) + 8
+        cdef Py_ssize_t side = (1 + objective.n_statistics) * self.stride
+        self.left = <double *>reserve(self.memory, 2 * side * sizeof(double))
+        self.right = self.left + side
+        self.sides = np.asarray(<double[:2 * side]>self.left).reshape(2, -1, self.stride)
+        self.gains = <double *>reserve(self.memory, self.stride * sizeof(double))
+        self.cuts = <int32_t *>reserve(self.memory, self.stride * sizeof(int32_t))
+        self.runs = <Run *>reserve(self.memory, self.stride * sizeof(Run))
+
+    cdef inline void end_run(self, SplitInfo *split, int32_t column, Missing missing, Py_ssize_t count) noexcept nogil:
+        self.runs[self.n_runs] = Run(split, column, count, missing)
+        self.n_runs += count > self.count
+        self.count = count
+
+    cdef inline Py_ssize_t last_run_of_node(self, Py_ssize_t run) noexcept nogil:
+        while run + 1 < self.n_runs and self.runs[run + 1].split == self.runs[run].split:
+            run += 1
+        return run
+
+    cdef int evaluate(self) except -1 nogil:
+        """Score the candidates, tell each search of its best, and start afresh."""
+        cdef Py_ssize_t run = 0, start = 0, last, best
+        cdef SplitInfo *split
+        if self.count == 0:
+            return 0
+        self.fill_right_sides()
+        if not self.objective.is_built_in:
+            self.clip_right_sides()
+        self.score()
+        while run < self.n_runs:
+            last, split = self.last_run_of_node(run), self.runs[run].split
+            best = start + first_largest(self.gains + start, self.runs[last].stop - start)
+            if best >= start and self.gains[best] > split.gain:
+                while self.runs[run].stop <= best:
+                    run += 1
+                split.gain, split.cut = self.gains[best], self.cuts[best]
+                split.column, split.missing = self.runs[run].column, self.runs[run].missing
+            run, start = last + 1, self.runs[last].stop
+        self.count = self.n_runs = 0
+        return 0
+
+    cdef void fill_right_sides(self) noexcept nogil:
+        cdef Py_ssize_t run = 0, start = 0, s, v
+        cdef doubles total, least
+        cdef doubles *left
+        cdef doubles *right
+        while run < self.n_runs:
+            run = self.last_run_of_node(run)
+            for s in range(1 + self.n_statistics):
+                left = <doubles *>(self.left + s * self.stride + start)
+                right = <doubles *>(self.right + s * self.stride + start)
+                total = all_doubles(self.runs[run].split.totals[1 + s])
+                # Rounding must not leave a side without weight.
+                least = all_doubles(self.runs[run].split.totals[1] * 1e-16 if s == 0 else -INFINITY)
+                for v in range(count_vectors(self.runs[run].stop - start)):
+                    right[v] = larger(total - left[v], least)
+            run, start = run + 1, self.runs[run].stop
+
+    cdef void clip_right_sides(self) noexcept nogil:
+        """They are differences, so rounding can leave a mean of counts below 0, where a user's logarithm is NaN."""
+        cdef const double *weights = self.right
+        cdef double *sums
+        cdef double lowest, highest
+        cdef Py_ssize_t s, i, count = self.count
+        for s in range(self.n_statistics):
+            sums = self.right + (1 + s) * self.stride
+            lowest, highest = self.objective.lowest[s], self.objective.highest[s]
+            for i in range(count):
+                sums[i] = min(max(sums[i], lowest * weights[i]), highest * weights[i])
+
+    cdef int score(self) except -1 nogil:
+        cdef int32_t ok = 0, undefined = 0
+        cdef Py_ssize_t i
+        if self.objective.native_gain == NULL:
+            with gil:
+                self.score_in_python()
+        else:
+            self.objective.native_gain(
+                self.count, self.n_statistics, self.stride, self.left, self.right, self.gains, &ok
+            )
+            if not ok:
+                with gil:
+                    raise RuntimeError("the criterion's native gain failed: it returned without setting ok[0] to 1")
+        if not self.objective.is_built_in:
+            for i in range(self.count):
+                undefined |= self.gains[i] != self.gains[i]
+            if undefined:
+                with gil:
+                    raise ValueError("the criterion's gain is NaN: spore.criteria.check_criterion can help to find why")
+        return 0
+
+    cdef int score_in_python(self) except -1:
+        cdef Py_ssize_t run
+        cdef Py_ssize_t[::1] lengths = np.empty(self.n_runs, np.intp)
+        for run in range(self.n_runs):
+            lengths[run] = self.runs[run].stop - (self.runs[run - 1].stop if run else 0)
+        cdef const double[::1] gains = self.objective.gain(*self.sides[:, :, :self.count], lengths.base)
+        if gains.shape[0] != self.count:
+            raise ValueError(f"the criterion gave {gains.shape[0]} gains for {self.count} candidates")
+        memcpy(self.gains, &gains[0], self.count * sizeof(double))
+        return 0

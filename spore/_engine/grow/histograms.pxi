@@ -1,0 +1,181 @@
+# Adding up a node's rows by bin, and turning the sums into candidate splits.
+
+cdef enum:
+    GROUP = 4  # columns that one pass over the rows serves
+    SMALL_NODE = 512  # below this many rows, it pays to flag the bins that they fall in, and not to prefetch
+    MAX_BLOCKS = 2048  # of 32 bins
+
+
+cdef struct Column:
+    const uint8_t *start
+    Py_ssize_t step  # in bins, from one row to the next
+
+
+cdef inline Py_ssize_t bin_of(const uint8_t *start, Py_ssize_t place, bint wide_bins) noexcept nogil:
+    return (<const uint16_t *>start)[place] if wide_bins else start[place]
+
+
+@cython.final
+cdef class HistogramBuilder:
+    cdef list memory
+    cdef double *sums  # (GROUP, n_bins, width); all zero between uses
+    cdef uint8_t *flags  # (GROUP, n_bins): 255 where a bin is occupied; likewise
+    cdef uint8_t *block_flags  # with wide bins, the same for blocks of 32 of them
+    cdef uint16_t *occupied
+    cdef double *running
+    cdef Py_ssize_t n_bins, missing_bin, min_leaf
+    cdef bint wide_bins
+
+    def __init__(self, Py_ssize_t missing_bin, Py_ssize_t width, Py_ssize_t min_leaf):
+        self.memory, self.missing_bin, self.min_leaf = [], missing_bin, min_leaf
+        self.n_bins, self.wide_bins = round_up(missing_bin + 1, 32), missing_bin > 255
+        self.sums = <double *>reserve(self.memory, GROUP * self.n_bins * width * sizeof(double))
+        self.flags = <uint8_t *>reserve(self.memory, GROUP * self.n_bins)
+        self.block_flags = <uint8_t *>reserve(self.memory, MAX_BLOCKS)
+        self.occupied = <uint16_t *>reserve(self.memory, self.n_bins * sizeof(uint16_t))
+        self.running = <double *>reserve(self.memory, width * sizeof(double))
+
+    cdef Py_ssize_t fill(self, const NodeSamples *samples, const Column *columns, Py_ssize_t n_columns) noexcept nogil:
+        """Add up the first few of `columns`, which share one step. Returns how many."""
+        if self.wide_bins:
+            self.add_rows(samples, columns, 1, samples.width, samples.codes != NULL, False, True)
+            return 1
+        if samples.codes:
+            return self.fill_group(samples, columns, min(n_columns, 2), samples.width, True)
+        if samples.width == 4:
+            return self.fill_group(samples, columns, n_columns, 4, False)
+        if samples.width == 8:
+            return self.fill_group(samples, columns, min(n_columns, 2), 8, False)
+        return self.fill_group(samples, columns, 1, samples.width, False)
+
+    cdef inline Py_ssize_t fill_group(
+        self, const NodeSamples *samples, const Column *columns, Py_ssize_t n_columns, Py_ssize_t width, bint has_codes
+    ) noexcept nogil:
+        if n_columns >= GROUP:
+            return self.fill_bytes(samples, columns, GROUP, width, has_codes)
+        if n_columns >= 2:
+            return self.fill_bytes(samples, columns, 2, width, has_codes)
+        return self.fill_bytes(samples, columns, 1, width, has_codes)
+
+    cdef inline Py_ssize_t fill_bytes(
+        self, const NodeSamples *samples, const Column *columns, Py_ssize_t n_columns, Py_ssize_t width, bint has_codes
+    ) noexcept nogil:
+        cdef Py_ssize_t i
+        cdef uint8_t *flags = self.flags
+        cdef const double *sums = self.sums
+        if samples.n_rows < SMALL_NODE:
+            self.add_rows(samples, columns, n_columns, width, has_codes, False, False)
+        else:
+            self.add_rows(samples, columns, n_columns, width, has_codes, True, False)
+            for i in range(n_columns * 256):
+                flags[i] = 255 * (sums[i * width] != 0)
+        return n_columns
+
+    cdef inline void add_rows(
+        self, const NodeSamples *samples, const Column *columns, Py_ssize_t n_columns, Py_ssize_t width, bint has_codes,
+        bint is_large, bint wide_bins,
+    ) noexcept nogil:
+        cdef const uint8_t *starts[GROUP]
+        cdef Py_ssize_t bins[GROUP]
+        cdef const int32_t *rows = samples.rows
+        cdef const int32_t *codes = samples.codes
+        cdef const double *values = samples.values
+        cdef double *sums = self.sums
+        cdef uint8_t *flags = self.flags
+        cdef uint8_t *block_flags = self.block_flags
+        cdef double *cell
+        cdef Py_ssize_t i, c, step = columns[0].step
+        for c in range(n_columns):
+            starts[c] = columns[c].start
+        for i in range(samples.n_rows):
+            if is_large:
+                prefetch(values + (i + AHEAD) * (2 if has_codes else width))
+            for c in range(n_columns):
+                if is_large:
+                    prefetch(starts[c] + rows[i + AHEAD] * step)
+                bins[c] = bin_of(starts[c], rows[i] * step, wide_bins)
+            for c in range(n_columns):
+                cell = sums + c * 256 * width + bins[c] * width
+                if has_codes:
+                    (<double2 *>cell)[0] = (<double2 *>cell)[0] + (<double2 *>values)[i]
+                    cell[2 + codes[i]] += values[2 * i + 1]
+                else:
+                    add_doubles(cell, values + i * width, width)
+                if not is_large:
+                    (flags + c * 256)[bins[c]] = 255
+                if wide_bins:
+                    block_flags[bins[c] // 32] = 255
+
+    cdef Py_ssize_t list_wide_bins(self) noexcept nogil:
+        """List the occupied bins and clear their flags. A small node must not pay for thousands of empty bins."""
+        cdef uint16_t blocks[MAX_BLOCKS + 32]
+        cdef Py_ssize_t i, n_blocks = 0, n_occupied = 0, n_flags = round_up(self.n_bins // 32, 32)
+        for i in range(n_flags // 32):
+            n_blocks += list_flags(self.block_flags + 32 * i, 32 * i, blocks + n_blocks)
+        memset(self.block_flags, 0, n_flags)
+        for i in range(n_blocks):
+            n_occupied += list_flags(self.flags + 32 * blocks[i], 32 * blocks[i], self.occupied + n_occupied)
+            memset(self.flags + 32 * blocks[i], 0, 32)
+        return n_occupied
+
+    cdef bint list_splits(
+        self, Py_ssize_t place, const NodeSamples *samples, SplitInfo *split, int32_t column, Candidates candidates
+    ) noexcept nogil:
+        """List the splits of one filled histogram, and clear it. Returns whether the column varies in the node."""
+        cdef double *sums = self.sums + place * self.n_bins * samples.width
+        cdef uint8_t *flags = self.flags + place * self.n_bins
+        cdef Py_ssize_t i, count, n_occupied = 0
+        if self.wide_bins:
+            n_occupied = self.list_wide_bins()
+        else:
+            for i in range(self.n_bins // 32):
+                n_occupied += list_flags(flags + 32 * i, 32 * i, self.occupied + n_occupied)
+            memset(flags, 0, self.n_bins)
+
+        cdef double *last = sums + self.occupied[n_occupied - 1] * samples.width
+        cdef bint has_missing = self.occupied[n_occupied - 1] == self.missing_bin
+        if has_missing:
+            memcpy(self.running, last, samples.width * sizeof(double))
+            count = self.scan(sums, n_occupied - 2, samples, candidates, self.running, samples.n_statistics, False)
+            candidates.end_run(split, column, MISSING_LEFT, count)
+
+        cdef double running[8]
+        memset(running, 0, sizeof(running))
+        if samples.n_statistics == 1:
+            count = self.scan(sums, n_occupied - 1, samples, candidates, running, 1, True)
+        elif samples.n_statistics == 2:
+            count = self.scan(sums, n_occupied - 1, samples, candidates, running, 2, True)
+        elif samples.n_statistics == 5:  # Gaussian entropy of two targets
+            count = self.scan(sums, n_occupied - 1, samples, candidates, running, 5, True)
+        else:
+            memset(self.running, 0, samples.width * sizeof(double))
+            count = self.scan(sums, n_occupied - 1, samples, candidates, self.running, samples.n_statistics, True)
+        if has_missing and self.min_leaf <= last[0] <= samples.n_rows - self.min_leaf:
+            candidates.cuts[count - 1] = self.missing_bin - 1  # the missing against every value, also unseen ones
+        candidates.end_run(split, column, MISSING_RIGHT if has_missing else NONE_MISSING, count)
+        clear_doubles(last, samples.width)
+        return n_occupied > 1
+
+    cdef inline Py_ssize_t scan(
+        self, double *sums, Py_ssize_t n_cuts, const NodeSamples *samples, Candidates candidates, double *running,
+        Py_ssize_t n_statistics, bint clear,
+    ) noexcept nogil:
+        """Append the running sums after each occupied bin, where both sides keep enough rows. Returns the new count."""
+        cdef Py_ssize_t i, s, count = candidates.count, stride = candidates.stride, width = packed_width(n_statistics)
+        cdef Py_ssize_t n_left = <Py_ssize_t>running[0] - self.min_leaf
+        cdef size_t spare = samples.n_rows - 2 * self.min_leaf
+        cdef const uint16_t *occupied = self.occupied
+        cdef double *left = candidates.left
+        cdef int32_t *cuts = candidates.cuts
+        cdef double *cell
+        for i in range(n_cuts):
+            cell = sums + occupied[i] * width
+            n_left += <Py_ssize_t>cell[0]
+            for s in range(1 + n_statistics):
+                running[1 + s] += cell[1 + s]
+                left[s * stride + count] = running[1 + s]
+            cuts[count] = (occupied[i] + occupied[i + 1] - 1) >> 1  # halfway across the empty bins
+            count += <size_t>n_left <= spare  # 0 <= n_left <= spare in one comparison: a negative number wraps round
+            if clear:
+                clear_doubles(cell, width)
+        return count

@@ -1,0 +1,3 @@
+"""The kernels that grow trees, compiled for any processor."""
+
+include "kernels.pxi"

@@ -1,0 +1,96 @@
+# A tree while it grows: its nodes, and the rows that each of them holds.
+
+
+cdef struct Node:
+    uint64_t seed  # each node has its own, so the order of growth does not change the tree
+    int32_t start, stop  # its part of the rows
+    int32_t depth
+    int32_t left  # the right child follows it; 0 in a leaf
+    int32_t feature  # or ~(the number of its direction)
+    float threshold, gain
+    bint missing_right
+
+
+@cython.final
+cdef class GrowingTree:
+    cdef const double[::1] weights
+    cdef int32_t[::1] rows, subset
+    cdef Node *nodes
+    cdef Direction *directions
+    cdef Py_ssize_t n_nodes, node_capacity, n_directions, direction_capacity
+
+    def __init__(self, const double[::1] weights, uint64_t seed, int32_t n_features):
+        cdef int32_t[::1] rows = np.zeros(weights.shape[0] + AHEAD, np.int32)
+        cdef int32_t[::1] features = np.arange(n_features, dtype=np.int32)
+        cdef Py_ssize_t i, n_rows = 0
+        with nogil:
+            for i in range(weights.shape[0]):
+                rows[n_rows] = i
+                n_rows += weights[i] > 0
+            for i in range(min(SUBSET, n_features)):
+                draw_into_place(&features[0], i, n_features, &seed)
+        self.weights, self.rows = weights, rows[:n_rows]
+        self.subset = np.resize(features[:SUBSET], SUBSET)
+        self.add_node(0, n_rows, 0, next_random(&seed))
+
+    def __dealloc__(self):
+        free(self.nodes)
+        free(self.directions)
+
+    cdef int add_node(self, int32_t start, int32_t stop, int32_t depth, uint64_t seed) except -1 nogil:
+        make_room(<void **>&self.nodes, &self.node_capacity, self.n_nodes + 1, sizeof(Node))
+        self.nodes[self.n_nodes] = Node(seed, start, stop, depth, 0, 0, 0, 0, False)
+        self.n_nodes += 1
+        return 0
+
+    cdef int32_t add_direction(self, const Direction *direction) except -1 nogil:
+        make_room(<void **>&self.directions, &self.direction_capacity, self.n_directions + 1, sizeof(Direction))
+        self.directions[self.n_directions] = direction[0]
+        self.n_directions += 1
+        return self.n_directions - 1
+
+    cdef inline float weight_of(self, const Node *node) noexcept nogil:
+        cdef double total = 0
+        cdef Py_ssize_t i
+        for i in range(node.start, node.stop):
+            prefetch(&self.weights[self.rows[i + AHEAD]])
+            total += self.weights[self.rows[i]]
+        return max(total, FLT_MIN)
+
+    def export(self):
+        cdef Py_ssize_t n_splits = self.n_nodes // 2, i, split = 0, leaf = 0, oblique = 0, member = 0
+        cdef int32_t[::1] queue = np.zeros(self.n_nodes, np.int32), feature = np.empty(n_splits, np.int32)
+        cdef int32_t[::1] sizes = np.empty(n_splits + 1, np.int32), rows = np.empty(self.rows.shape[0], np.int32)
+        cdef uint8_t[::1] is_split = np.empty(self.n_nodes, np.uint8), missing_right = np.empty(n_splits, np.uint8)
+        cdef float[::1] threshold = np.empty(n_splits, np.float32), gain = np.empty(n_splits, np.float32)
+        cdef float[::1] weight = np.empty(self.n_nodes, np.float32)
+        cdef int8_t[:, ::1] directions = np.empty((self.n_directions, SUBSET), np.int8)
+        cdef Node *node
+        with nogil:
+            for i in range(self.n_nodes):
+                node = self.nodes + queue[i]
+                is_split[i] = node.left != 0
+                if node.left == 0:
+                    sizes[leaf] = node.stop - node.start
+                    memcpy(&rows[member], &self.rows[node.start], sizes[leaf] * sizeof(int32_t))
+                    weight[i] = self.weight_of(node)
+                    member += sizes[leaf]
+                    leaf += 1
+                    continue
+                queue[2 * split + 1], queue[2 * split + 2] = node.left, node.left + 1
+                feature[split], threshold[split] = max(node.feature, -1), node.threshold
+                missing_right[split], gain[split] = node.missing_right, node.gain
+                split += 1
+                if node.feature < 0:
+                    memcpy(&directions[oblique, 0], self.directions + ~node.feature, SUBSET)
+                    oblique += 1
+            for i in range(self.n_nodes - 1, -1, -1):
+                if is_split[i]:
+                    split -= 1
+                    weight[i] = weight[2 * split + 1] + weight[2 * split + 2]
+        return {
+            "is_split": is_split.base.view(bool), "feature": feature.base, "threshold": threshold.base,
+            "missing_right": missing_right.base.view(bool), "directions": directions.base,
+            "weight": weight.base, "gain": gain.base, "sizes": sizes.base, "rows": rows.base,
+            "subset": self.subset.base,
+        }

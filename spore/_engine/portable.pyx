@@ -1,3 +1,0 @@
-"""The kernels, compiled for any processor."""
-
-include "kernels.pxi"

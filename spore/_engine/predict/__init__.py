@@ -1,0 +1,1 @@
+"""The kernels that predict, built once for each instruction set. `kernels.pxi` lists them."""

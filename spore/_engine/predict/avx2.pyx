@@ -1,0 +1,3 @@
+"""The kernels that predict, compiled for AVX2."""
+
+include "kernels.pxi"

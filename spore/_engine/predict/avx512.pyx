@@ -1,0 +1,3 @@
+"""The kernels that predict, compiled for AVX-512."""
+
+include "kernels.pxi"

@@ -1,0 +1,3 @@
+"""The kernels that predict, compiled for any processor."""
+
+include "kernels.pxi"

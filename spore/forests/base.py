@@ -1,0 +1,123 @@
+"""What all forests share: their parameters, and the trees apart from what the leaves hold."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from spore.criteria import Criterion
+from spore.estimator import Estimator, derived
+from spore.formats.onnx import to_onnx
+from spore.stored import require
+from spore.trees.model import Model
+from spore.trees.text import dump
+
+
+@dataclass(eq=False, repr=False)
+class Forest(Estimator):
+    """The base of `ForestRegressor`, `ForestClassifier` and `DensityForest`.
+
+    Parameters
+    ----------
+    n_estimators : int
+        The number of trees.
+    criterion : str or spore.criteria.Criterion
+        What a split is worth: "variance", "gaussian", "poisson", "entropy", "gini", or an object.
+    max_depth : int or None
+    min_samples_split, min_samples_leaf : int, or float for a share of the rows
+        The fewest distinct rows in a node that is split, and in a leaf.
+    max_features : int, float, "sqrt", "log2" or None
+        The features tried at a node: a number, a share, a function of their number, or all.
+    max_bins : int
+        Each feature is cut into at most this many bins, up to 65,535. Past 255, a value takes two bytes.
+    split : "axis" or "oblique"
+        With "oblique", a node also tries directions that it fits by ridge regression.
+    oblique_features : int
+        The features in one such direction, up to 64.
+    oblique_ridge : float
+        The ridge penalty, on features standardized within the node.
+    bootstrap : bool
+        Whether each tree draws its rows, or its `groups`, with replacement.
+    max_samples : int, float or None
+        The number of those draws, or their share of the rows or groups.
+    oob_score : bool
+        Whether to predict each training row with the trees that saw neither it nor its group.
+    n_jobs : int or None
+        Threads for fitting and predicting; -1 is one for each core. It never changes a result.
+    random_state : int, NumPy generator or None
+    verbose : int
+        Whether to show a progress bar on a terminal.
+
+    Attributes
+    ----------
+    model_
+        All that a prediction needs, as one immutable object.
+    trees_ : Trees
+    feature_importances_ : (features,)
+        Each feature's share of the gain.
+    n_features_in_, feature_names_in_
+    """
+
+    n_estimators: int = 100
+    _: KW_ONLY
+    criterion: str | Criterion | None = None
+    max_depth: int | None = None
+    min_samples_split: int | float = 2
+    min_samples_leaf: int | float = 1
+    max_features: int | float | str | None = 1.0
+    max_bins: int = 255
+    split: str = "axis"
+    oblique_features: int = 32
+    oblique_ridge: float = 1.0
+    bootstrap: bool = True
+    max_samples: int | float | None = None
+    oob_score: bool = False
+    n_jobs: int | None = -1
+    random_state: Any = None
+    verbose: int = 0
+
+    model_: Any = field(init=False)
+    feature_importances_: np.ndarray = field(init=False)
+
+    _model_kind: ClassVar[type[Model]]
+    trees_ = derived("model_.trees")
+    columns_ = derived("model_.trees.columns")
+
+    def apply(self, X: ArrayLike) -> np.ndarray:
+        """(rows, trees) int32: the leaf that each row reaches in each tree.
+
+        Leaves are numbered through the whole forest. A forest from scikit-learn keeps that library's node ids.
+        """
+        model, X = self._read(X)
+        leaves = model.map(model.predictor.walk, X, self.n_jobs, 0)
+        return leaves if model.leaf_ids is None else model.leaf_ids[leaves]
+
+    def dump(self, tree: int = 0) -> str:
+        """One tree as readable text."""
+        model = self._fitted_model()
+        return dump(model.trees, tree, model.describe_leaf)
+
+    def to_onnx(self) -> Any:
+        """The forest as an `onnx.ModelProto`. See docs/ecosystem.md for its inputs and outputs."""
+        return to_onnx(self._fitted_model(), type(self).__name__)
+
+    def _read(self, X: ArrayLike) -> tuple[Any, np.ndarray]:
+        """The model, and X as it reads it."""
+        model = self._fitted_model()
+        return model, model.trees.columns.encode(X, self)
+
+    def _check_loaded(self) -> None:
+        require(isinstance(self.model_, self._model_kind), "bad model")
+
+
+def weights_of_voted(oob_prediction: np.ndarray, sample_weight: ArrayLike | None) -> np.ndarray:
+    """The training rows' weights, with 0 for rows that were in every tree's bag."""
+    voted = ~np.isnan(oob_prediction.reshape(len(oob_prediction), -1)[:, 0])
+    if not voted.all():
+        message = f"{(~voted).sum()} rows were in every tree's bag, so their out-of-bag prediction is NaN"
+        warnings.warn(message, stacklevel=3)
+    return voted * (1.0 if sample_weight is None else np.asarray(sample_weight, float))

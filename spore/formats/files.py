@@ -1,0 +1,168 @@
+"""Model files: a zip of NumPy arrays and one JSON document. docs/model-format.md is the specification."""
+
+from __future__ import annotations
+
+import io
+import json
+import math
+import os
+import zipfile
+import zlib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spore.atomic import replacing
+from spore.criteria import Criterion, Unavailable
+from spore.formats.migration import from_version_1
+from spore.stored import Stored, require
+
+FORMAT_VERSION = 2
+MAX_BYTES = 16 << 30  # of all arrays, in memory
+MAX_JSON_BYTES = 256 << 20
+_NARROW = {"f": ("u1", "u2", "f2", "f4"), "i": ("u1", "i1", "u2", "i2", "i4")}
+
+
+class _TooNew(Exception):
+    """A file may be sound, but is from a later release."""
+
+
+def save(model: Stored, path: str | os.PathLike[str]) -> None:
+    """Write `model` to `path`, atomically. The same model always gives the same bytes."""
+    arrays: list[np.ndarray] = []
+    document = {"format": "spore", "version": FORMAT_VERSION, "model": _describe(model, arrays)}
+    require(sum(array.nbytes for array in arrays) <= MAX_BYTES, f"a model file holds at most {MAX_BYTES >> 30} GB")
+    with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
+        archive.writestr(zipfile.ZipInfo("model.json"), json.dumps(document), zipfile.ZIP_DEFLATED)
+        for number, array in enumerate(arrays):
+            content = io.BytesIO()
+            np.save(content, _narrowest(array), allow_pickle=False)
+            archive.writestr(zipfile.ZipInfo(f"{number}.npy"), content.getvalue(), *_compression(content.getvalue()))
+
+
+def load(path: str | os.PathLike[str], find_kind: Callable[[str], type[Stored] | None] = Stored.kinds.get) -> Any:
+    """Read a model file, and check it before compiled code sees it. No code from the file is run."""
+    with Path(path).open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                size = os.fstat(file.fileno()).st_size
+                require(all(member.compress_size <= size for member in archive.infolist()), "it is cut short")
+                require(archive.getinfo("model.json").file_size <= MAX_JSON_BYTES, "its description is too large")
+                document = json.loads(archive.read("model.json"))
+                require(document["format"] == "spore", "it is another program's file")
+                if document["version"] > FORMAT_VERSION:
+                    raise _TooNew(
+                        f"has model format {document['version']}, and this spore reads up to {FORMAT_VERSION}:"
+                    )
+                described = from_version_1(document["model"]) if document["version"] == 1 else document["model"]
+                model = _Reader(archive, find_kind).build(described)
+                require(getattr(model, "__sklearn_is_fitted__", bool)(), "it holds no fitted model")
+                return model
+        except _TooNew as error:
+            raise ValueError(f"{path} {error} upgrade spore") from None
+        except Exception as error:  # A damaged file can fail anywhere, from zlib to an estimator's own checks.
+            raise ValueError(f"{path} is damaged, or is not a spore model: {error}") from error
+
+
+def _describe(value: Any, arrays: list[np.ndarray]) -> Any:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, list):
+        return [_describe(item, arrays) for item in value]
+    if isinstance(value, tuple):
+        return {"tuple": _describe(list(value), arrays)}
+    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+        return {"dict": {key: _describe(item, arrays) for key, item in value.items()}}
+    if isinstance(value, Mapping):
+        return {"pairs": _describe(list(value.items()), arrays)}
+    if isinstance(value, np.ndarray) and value.dtype.kind == "T":
+        return {"strings": value.tolist()}
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        return {"objects": _describe(list(value), arrays)}
+    if isinstance(value, np.ndarray):
+        arrays.append(value)
+        return {"array": len(arrays) - 1, "dtype": value.dtype.str}
+    if isinstance(value, np.random.RandomState | np.random.Generator):
+        return None
+    if isinstance(value, Criterion) and not type(value).__module__.startswith("spore."):
+        value = Unavailable(type(value).__name__)
+    if isinstance(value, Stored):
+        state = value._state()
+        if undeclared := _undeclared(type(value), state):
+            raise TypeError(f"{type(value).__name__} must declare {undeclared} in its class to save them")
+        return {"kind": value._kind, "state": _describe(state, arrays)["dict"]}
+    raise TypeError(f"a model file cannot hold a {type(value).__name__}: pickle this model instead")
+
+
+def _undeclared(kind: type[Stored], state: dict[str, Any]) -> list[str]:
+    """The fields that are not in the schema. A user's subclass has none, and may hold what it likes."""
+    return sorted(state.keys() - kind._fields()) if kind.__module__.startswith("spore.") else []
+
+
+def _compression(content: bytes) -> tuple[int, int | None]:
+    """The method and its level. A large array is deflated lightly, and only if a sample of it shrinks by a third."""
+    if len(content) < 4 << 20:
+        return zipfile.ZIP_DEFLATED, 6
+    sample = content[len(content) // 2 : len(content) // 2 + (1 << 16)]
+    is_worthwhile = len(zlib.compress(sample, 1)) < 2 / 3 * len(sample)
+    return (zipfile.ZIP_DEFLATED, 1) if is_worthwhile else (zipfile.ZIP_STORED, None)
+
+
+def _narrowest(array: np.ndarray) -> np.ndarray:
+    """The same values in the smallest type that holds them exactly."""
+    for dtype in _NARROW.get(array.dtype.kind, ()):
+        with np.errstate(all="ignore"):
+            if np.dtype(dtype).itemsize < array.itemsize and all(
+                np.array_equal(part.astype(dtype), part) for part in (array.flat[:64], array)
+            ):
+                return array.astype(dtype, order="C")
+    return array.astype(array.dtype, order="C", copy=False)
+
+
+class _Reader:
+    def __init__(self, archive: zipfile.ZipFile, find_kind: Callable[[str], type[Stored] | None]) -> None:
+        self.archive, self.find_kind, self.n_bytes = archive, find_kind, 0
+        self.unread = set(archive.namelist())
+
+    def build(self, item: Any) -> Any:
+        match item:
+            case list():
+                return [self.build(part) for part in item]
+            case {"tuple": list(parts)}:
+                return tuple(self.build(parts))
+            case {"dict": dict(parts)}:
+                return {key: self.build(part) for key, part in parts.items()}
+            case {"pairs": list(parts)}:
+                return dict(self.build(parts))
+            case {"strings": list(parts)}:
+                return np.array(parts, "T")
+            case {"objects": list(parts)}:
+                return np.fromiter(self.build(parts), object)
+            case {"array": int(number), "dtype": str(dtype)}:
+                return self.read_array(f"{number}.npy", np.dtype(dtype))
+            case {"kind": str(name), "state": dict(state)}:
+                kind = self.find_kind(name)
+                if kind is None:
+                    raise _TooNew(f"holds a {name}, a kind that is not defined here. Import it if it is yours, or else")
+                if unknown := _undeclared(kind, state):
+                    raise _TooNew(f"holds a {name} with the unknown fields {unknown}:")
+                return kind._from_state(self.build({"dict": state}))
+            case dict():
+                raise ValueError(f"it has an entry with the keys {sorted(item)}")
+        return item
+
+    def read_array(self, name: str, dtype: np.dtype) -> np.ndarray:
+        """Memory is taken only for bytes that the file really has, whatever its headers claim."""
+        self.unread.remove(name)
+        with self.archive.open(name) as member:
+            np.lib.format.read_magic(member)
+            shape, _, stored = np.lib.format.read_array_header_1_0(member)
+            require(stored == dtype or stored.str[1:] in _NARROW.get(dtype.kind, ()), f"{name} has the wrong type")
+            self.n_bytes += math.prod(shape) * dtype.itemsize
+            require(min(shape, default=0) >= 0 and self.n_bytes <= MAX_BYTES, f"it is over {MAX_BYTES >> 30} GB")
+            content = member.read(math.prod(shape) * stored.itemsize + 1)
+        return np.frombuffer(content, stored).reshape(shape).astype(dtype.newbyteorder("="))

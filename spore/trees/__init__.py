@@ -1,0 +1,9 @@
+"""Trees, apart from the estimators that use them.
+
+structure, leaves       the one tree format, and what leaves hold
+model                   a fitted forest, as one immutable object
+binning, bagging        a training table as the grower reads it, and the rows that each tree sees
+growing, tasks          from parameters to grown trees, and one worker's share of that
+predictor, layout       the walks that are compiled from the trees
+text                    a tree as text
+"""

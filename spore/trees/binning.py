@@ -1,0 +1,131 @@
+"""Turning a training table into bins: a byte a value."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NoReturn
+
+import numpy as np
+
+from spore import _forest
+from spore.columns import Columns, Table
+from spore.parallel import SMALL_WORK, run_each
+
+_SAMPLE = 2048
+_CACHED_VALUES = 8 << 20
+SCORE_UNIT = 2048  # a standard deviation, in the 16-bit scores that oblique splits read
+
+
+@dataclass(frozen=True)
+class Binned:
+    """A training table as the grower reads it.
+
+    Attributes
+    ----------
+    by_column : (features, rows) uint8 or uint16
+        Each value's bin. Missing values have one of their own, the last.
+    by_row : (rows, features) or None
+        The same in the order that suits small nodes, if the table is too large for the processor's cache.
+    edges : (features, bins) float32
+        The largest value of each bin, as `(value - offset) * factor`.
+    offsets, factors : (features,) float64
+    scores, centres, scales
+        For oblique splits: (features, rows) int16 of `(value - centre) * scale`. Otherwise None.
+    """
+
+    by_column: np.ndarray
+    by_row: np.ndarray | None
+    edges: np.ndarray
+    offsets: np.ndarray
+    factors: np.ndarray
+    scores: np.ndarray | None
+    centres: np.ndarray
+    scales: np.ndarray
+
+
+def bin_table(table: Table, rows: np.ndarray | slice, max_bins: int, oblique: bool, n_threads: int) -> Binned:
+    """Bin some rows of a table, a few columns at a time."""
+    X = table.values
+    indices = np.arange(len(X))[rows]
+    n_rows, n_features = len(indices), X.shape[1]
+    max_bins = min(max_bins, max(255, n_rows))
+    sample = indices[:: -(-n_rows // max(_SAMPLE, 8 * max_bins))]  # dense enough to show values that bins must part
+    step = 1 + 256 * _SAMPLE // len(sample)
+    offsets, factors = np.hstack([_choose_encoding(X[sample, j : j + step]) for j in range(0, n_features, step)])
+    dtype = np.uint8 if max_bins <= 255 else np.uint16
+    binned = Binned(
+        by_column=np.empty((n_features, n_rows), dtype),
+        by_row=np.empty((n_rows, n_features), dtype) if n_rows * n_features > _CACHED_VALUES else None,
+        edges=np.empty((n_features, max(255, max_bins)), np.float32),
+        offsets=offsets,
+        factors=factors,
+        scores=np.empty((n_features, n_rows), np.int16) if oblique else None,
+        centres=np.zeros(n_features, np.float32),
+        scales=np.zeros(n_features, np.float32),
+    )
+    width = 8
+
+    def bin_columns(first: int) -> None:
+        block = slice(first, first + width)
+        columns = _forest.encode_columns(X[rows, block], offsets[block], factors[block])
+        if np.isinf(columns).any():
+            refuse_infinite(X[rows], offsets, factors, table.columns)
+        for j, column in enumerate(columns, first):
+            _forest.bin_column(column, max_bins, binned.edges[j], binned.by_column[j])
+            if binned.scores is not None:
+                binned.centres[j], binned.scales[j] = _choose_scale(column)
+                _forest.standard_scores(column, binned.centres[j], binned.scales[j], binned.scores[j])
+
+    run_each(bin_columns, range(0, n_features, width), n_threads if n_rows * n_features > SMALL_WORK else 1)
+    if binned.by_row is not None:
+        _transpose(binned.by_column, binned.by_row, n_threads)
+    return binned
+
+
+def refuse_infinite(X: np.ndarray, offsets: np.ndarray, factors: np.ndarray, columns: Columns) -> NoReturn:
+    """Name the first column of X that the engine cannot represent."""
+    encoded = (_forest.encode_columns(X[:, [j]], offsets[[j]], factors[[j]]) for j in range(X.shape[1]))
+    name = columns.describe(next(j for j, column in enumerate(encoded) if np.isinf(column).any()))
+    raise ValueError(f"X has infinity, or a value too large for float32, in column {name}. Use NaN for a missing value")
+
+
+def _transpose(table: np.ndarray, out: np.ndarray, n_threads: int) -> None:
+    def copy_tiles(first: int) -> None:
+        for j in range(0, len(table), 256):
+            out[first : first + 4096, j : j + 256] = table[j : j + 256, first : first + 4096].T
+
+    run_each(copy_tiles, range(0, len(out), 4096), n_threads)
+
+
+def _choose_encoding(sample: np.ndarray) -> np.ndarray:
+    """(2, features): offsets and factors. They are 0 and 1, except for columns that float32 would blur.
+
+    Timestamps, for one, are told apart only near their median, and values below 1e-38 not at all.
+    """
+    offsets, factors = np.zeros(sample.shape[1]), np.ones(sample.shape[1])
+    if np.can_cast(sample.dtype, np.float32):
+        return np.array([offsets, factors])
+    ordered = np.sort(sample.T.astype(np.float64, order="C"))
+    # The median of the distinct values, since a stand-in such as 0 for "never" may fill most rows.
+    ranks = np.cumsum(ordered > np.roll(ordered, 1, axis=1), axis=1)
+    middles = (2 * ranks >= ranks[:, -1:]).argmax(1)
+    medians = np.nan_to_num(ordered[np.arange(len(ordered)), middles], posinf=0, neginf=0)
+    sizes = np.nan_to_num(np.fmax.reduce(np.abs(ordered), axis=1))
+    factors = np.ldexp(1.0, np.where(sizes < 1e-20, np.minimum(-np.frexp(sizes)[1], 1000), 0))
+
+    def count_distinct(shift: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore", invalid="ignore"):
+            values = ((ordered - shift[:, None]) * factors[:, None]).astype(np.float32)
+        return (values[:, 1:] > values[:, :-1]).sum(1)
+
+    return np.array([np.where(count_distinct(medians) > 1.005 * count_distinct(offsets), medians, offsets), factors])
+
+
+def _choose_scale(column: np.ndarray) -> tuple[float, float]:
+    """A centre, and the factor that makes a standard deviation `SCORE_UNIT`. Outliers sway neither."""
+    present = np.sort(column[~np.isnan(column)]).astype(np.float64)
+    if len(present) == 0:
+        return 0.0, 0.0
+    trim = len(present) // 100
+    spread = present[trim : len(present) - trim].std() or present.std()
+    return present[len(present) // 2], min(SCORE_UNIT / spread, 1e38) if spread else 0.0

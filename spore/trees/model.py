@@ -1,0 +1,202 @@
+"""A fitted forest: one immutable object, which an estimator keeps as `model_`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from spore import _forest
+from spore.parallel import SMALL_WORK, map_rows
+from spore.stored import Stored, require
+from spore.trees.bagging import Bags
+from spore.trees.leaves import LeafLists, LeafValues
+from spore.trees.predictor import Predictor
+from spore.trees.structure import Trees
+
+RowFunction = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model(Stored):
+    """Trees, to which a subclass adds what their leaves hold. Its methods take rows that are encoded already.
+
+    Attributes
+    ----------
+    trees : Trees
+    leaf_ids : (leaves,) int32 or None
+        The leaves' names in the library that the trees came from.
+    bags : Bags or None
+        Which trees saw each training row. Files do not hold it.
+    """
+
+    trees: Trees
+    _: KW_ONLY
+    leaf_ids: np.ndarray | None = None
+    bags: Bags | None = field(default=None, metadata={"stored": False})
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        return Predictor(self.trees)
+
+    def map(self, function: RowFunction, X: np.ndarray, n_jobs: int | None, width: int) -> np.ndarray:
+        """Apply `function`, which works on `width` numbers a row, to blocks of X."""
+        n_trees = len(self.trees.sizes)
+        return map_rows(function, X, n_jobs, n_trees + width, 4 * n_trees + 16 * width)
+
+    def map_leaves(self, function: RowFunction, X: np.ndarray, n_jobs: int | None, width: int) -> np.ndarray:
+        """Likewise to the leaves, (rows, trees), that the blocks reach."""
+        return self.map(lambda block: function(self.predictor.walk(block)), X, n_jobs, width)
+
+    def oob_leaves(self, X: np.ndarray, rows: Any) -> np.ndarray:
+        """The leaves of the training `rows`, whose features are X, with -1 where a tree saw the row or its group."""
+        if self.bags is None:
+            raise ValueError(
+                "out-of-bag predictions need a forest that was fitted with oob_score=True, not a loaded one"
+            )
+        return self.bags.exclude(self.predictor.walk(X), rows)
+
+    def map_oob(self, function: RowFunction, X: np.ndarray, n_jobs: int | None, width: int) -> np.ndarray:
+        """Apply `function` to the out-of-bag leaves of all training rows."""
+        n_trees = len(self.trees)
+        return map_rows(
+            lambda rows: function(self.oob_leaves(X[rows[:, 0]], rows[:, 0])),
+            np.arange(len(X))[:, None],
+            n_jobs,
+            n_trees + width,
+            12 * n_trees + 16 * width + 8 * X.shape[1],
+        )
+
+    def describe_leaf(self, leaf: int) -> str:
+        raise NotImplementedError
+
+    def _check_loaded(self) -> None:
+        require(isinstance(self.trees, Trees), "bad trees")
+        require(self.leaf_ids is None or len(self.leaf_ids) == self.trees.n_leaves, "bad leaf ids")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RegressionModel(Model, kind="regression_model"):
+    """Trees whose leaves add up to targets, of `target_shape` for each row."""
+
+    leaves: LeafValues
+    target_shape: tuple[int, ...]
+
+    @cached_property
+    def table(self) -> np.ndarray:
+        """What a walk averages."""
+        return self.leaves.averaged(self.trees)
+
+    @property
+    def periods(self) -> Any:
+        """Of the circular targets, and 0 for others."""
+        return 0 if self.leaves.link is None else self.leaves.link.periods
+
+    def predict(self, X: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
+        """(rows, *target_shape)"""
+        table, n_trees = self.table, len(self.trees.sizes)
+        if len(X) * n_trees <= SMALL_WORK:
+            means = self.predictor.walk(X, table)
+        else:
+            means = map_rows(lambda block: self.predictor.walk(block, table), X, n_jobs, n_trees, table[0].nbytes)
+        return means if self.leaves.link is None else self._linked(means)
+
+    def combine(self, leaves: np.ndarray) -> np.ndarray:
+        """The prediction from each row's `leaves`, where -1 casts no vote."""
+        return self._linked(_forest.average_vectors(leaves, self.table.reshape(len(self.table), -1)))
+
+    def describe_leaf(self, leaf: int) -> str:
+        return ", ".join(f"{value:.6g}" for value in self._linked(self.table[[leaf]]).ravel())
+
+    def _linked(self, means: np.ndarray) -> np.ndarray:
+        link = self.leaves.link
+        return (means if link is None else link(means)).reshape(len(means), *self.target_shape)
+
+    def _check_loaded(self) -> None:
+        super()._check_loaded()
+        require(isinstance(self.leaves, LeafValues) and len(self.table) == self.trees.n_leaves, "bad leaf values")
+        require(self.leaves.link is not None or self.table.shape[1:] == self.target_shape, "bad leaf values")
+        self.describe_leaf(0)
+
+
+class Labelled(Model):
+    """The methods of a model that has `classes`, and each leaf's `shares` of them."""
+
+    classes: Any
+    shares: Any
+
+    def predict_proba(self, X: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
+        """(rows, classes): the mean of the leaves' class shares."""
+        return self.map(lambda block: self.shares.predict(self.predictor, block), X, n_jobs, len(self.classes))
+
+    def predict_label(self, X: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
+        """(rows,): the most probable class."""
+        best = self.map(
+            lambda block: self.shares.predict(self.predictor, block).argmax(1), X, n_jobs, len(self.classes)
+        )
+        return self.classes[best]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ClassModel(Labelled, kind="class_model"):
+    """Trees whose leaves hold their `shares` of the `classes`."""
+
+    classes: np.ndarray
+    shares: LeafLists
+
+    def describe_leaf(self, leaf: int) -> str:
+        return describe_shares(self.shares, self.classes, leaf)
+
+    def _check_loaded(self) -> None:
+        super()._check_loaded()
+        check_shares(self.shares, self.classes, self.trees.n_leaves)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MultiOutputModel(Model, kind="multi_output_model"):
+    """The same for several labels a row, with an item of `classes` and of `shares` for each."""
+
+    classes: list[np.ndarray]
+    shares: list[LeafLists]
+
+    def predict_proba(self, X: np.ndarray, n_jobs: int | None = None) -> list[np.ndarray]:
+        """For each output, (rows, classes)."""
+        ends = np.cumsum([len(classes) for classes in self.classes])
+        proba = self.map_leaves(lambda leaves: np.hstack(self._average(leaves)), X, n_jobs, ends[-1])
+        return np.split(proba, ends[:-1], axis=1)
+
+    def predict_label(self, X: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
+        """(rows, outputs): each output's most probable class."""
+
+        def likeliest(leaves: np.ndarray) -> np.ndarray:
+            return np.column_stack([proba.argmax(1) for proba in self._average(leaves)])
+
+        best = self.map_leaves(likeliest, X, n_jobs, sum(map(len, self.classes)))
+        return np.column_stack([classes[codes] for classes, codes in zip(self.classes, best.T, strict=True)])
+
+    def describe_leaf(self, leaf: int) -> str:
+        return "; ".join(describe_shares(*output, leaf) for output in zip(self.shares, self.classes, strict=True))
+
+    def _average(self, leaves: np.ndarray) -> list[np.ndarray]:
+        return [shares.average(leaves) for shares in self.shares]
+
+    def _check_loaded(self) -> None:
+        super()._check_loaded()
+        require(len(self.shares), "bad class shares")
+        for shares, classes in zip(self.shares, self.classes, strict=True):
+            check_shares(shares, classes, self.trees.n_leaves)
+
+
+def describe_shares(shares: LeafLists, classes: np.ndarray, leaf: int) -> str:
+    row = shares.average(np.array([[leaf]], np.int32))[0]
+    return ", ".join(f"{classes[j]} {row[j]:.0%}" for j in np.argsort(-row, kind="stable") if row[j])
+
+
+def check_shares(shares: Any, classes: Any, n_leaves: int) -> None:
+    require(
+        isinstance(shares, LeafLists) and len(shares) == n_leaves and classes.shape == (shares.width,),
+        "bad class shares",
+    )

@@ -1,0 +1,175 @@
+"""The one tree format, which every estimator grows, saves and walks."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from spore.checks import all_within, is_array
+from spore.columns import Columns
+from spore.stored import Stored, require
+
+SUBSET = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Oblique(Stored, kind="oblique"):
+    """What oblique splits test: `sum(direction * scores[subset]) >> 5`.
+
+    Attributes
+    ----------
+    directions : (oblique splits, 64) int8
+    subsets : (trees, 64) int32
+        The features that each tree's directions weigh.
+    centres, scales : (features,) float32
+        A feature's score is `(value - centre) * scale` as an int16, and 0 where the value is missing.
+    """
+
+    directions: np.ndarray
+    subsets: np.ndarray
+    centres: np.ndarray
+    scales: np.ndarray
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trees(Stored, kind="trees"):
+    """The splits of a forest. What its leaves hold is up to the estimator.
+
+    Trees follow one another. A tree's nodes are in breadth-first order, so the children of its k-th split are its
+    nodes 2k + 1 and 2k + 2. Splits are numbered in that order through the whole forest, and so are leaves.
+
+    Attributes
+    ----------
+    sizes : (trees,) int32
+        Each tree's number of splits.
+    is_split : (nodes,) bool
+    feature : (splits,) int32
+        The column that a split tests, or -1 if it is oblique.
+    threshold : (splits,) float32
+        A row goes right if `float32((value - offset) * factor) > threshold`.
+    missing_right : (splits,) bool
+        Where a row goes whose value is NaN.
+    columns : Columns
+    offsets, factors : (features,) float64
+        They bring a column to where float32 tells its values apart. No factors are factors of 1.
+    oblique : Oblique or None
+    weight : (nodes,) float32, or None in a model from format 1
+        The weight of the tree's training rows that reached each node.
+    gain : (splits,) float32, or None likewise
+        What the criterion said that each split was worth, for each unit of that weight.
+    """
+
+    sizes: np.ndarray
+    is_split: np.ndarray
+    feature: np.ndarray
+    threshold: np.ndarray
+    missing_right: np.ndarray
+    columns: Columns
+    offsets: np.ndarray
+    factors: np.ndarray = None  # type: ignore[assignment]
+    oblique: Oblique | None = None
+    weight: np.ndarray | None = None
+    gain: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        require(is_array(self.sizes, np.int32, None) and len(self) and self.sizes.min() >= 0, "bad tree sizes")
+        n_splits = int(self.sizes.sum(dtype=np.int64))
+        require(n_splits + len(self) < 2**31, "a forest has at most 2**31 - 1 leaves")
+        require(isinstance(self.columns, Columns), "bad columns")
+        n_features = self.columns.count
+        require(is_array(self.offsets, np.float64, n_features) and np.isfinite(self.offsets).all(), "bad offsets")
+        if self.factors is None:
+            object.__setattr__(self, "factors", np.ones(n_features))
+        require(
+            is_array(self.factors, np.float64, n_features) and all_within(self.factors, 1e-300, np.inf), "bad factors"
+        )
+        require(is_array(self.threshold, np.float32, n_splits) and not np.isnan(self.threshold).any(), "bad thresholds")
+        require(is_array(self.missing_right, bool, n_splits), "bad sides for missing values")
+        require(is_array(self.feature, np.int32, n_splits), "bad split features")
+        require(all_within(self.feature, -(self.oblique is not None), n_features), "a split's feature is out of range")
+        require(is_array(self.is_split, bool, 2 * n_splits + len(self)), "bad number of nodes")
+        require(self.weight is None or is_array(self.weight, np.float32, len(self.is_split)), "bad node weights")
+        require(self.gain is None or is_array(self.gain, np.float32, n_splits), "bad gains")
+        # Every split must lie in its own tree, before its children. Then there is no cycle, and no stray index.
+        places, tree = np.flatnonzero(self.is_split), self.tree_of_split
+        require(
+            len(places) == n_splits
+            and (places >= self._first_node[tree]).all()
+            and (places <= 2 * np.arange(n_splits) + tree).all(),
+            "the nodes do not form trees",
+        )
+        if self.oblique is not None:
+            require(
+                is_array(self.oblique.directions, np.int8, int((self.feature < 0).sum()), SUBSET)
+                and len(self.oblique.directions)
+                and is_array(self.oblique.subsets, np.int32, len(self), SUBSET)
+                and all_within(self.oblique.subsets, 0, n_features)
+                and is_array(self.oblique.centres, np.float32, n_features)
+                and is_array(self.oblique.scales, np.float32, n_features),
+                "bad oblique splits",
+            )
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} trees with {self.n_leaves:,} leaves>"
+
+    @property
+    def n_leaves(self) -> int:
+        return len(self.feature) + len(self)
+
+    @property
+    def is_shifted(self) -> bool:
+        """Whether any column has an offset or a factor."""
+        return bool(self.offsets.any() or (self.factors != 1).any())
+
+    @property
+    def tree_of_split(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self), dtype=np.int32), self.sizes)
+
+    @property
+    def _first_node(self) -> np.ndarray:
+        return 2 * (np.cumsum(self.sizes, dtype=np.int64) - self.sizes) + np.arange(len(self))
+
+    @cached_property
+    def _links(self) -> tuple[np.ndarray, np.ndarray]:
+        links = np.cumsum(self.is_split, dtype=np.int32) - 1
+        links[~self.is_split] = ~np.arange(self.n_leaves, dtype=np.int32)
+        return links[self._first_node], np.delete(links, self._first_node).reshape(-1, 2)
+
+    @property
+    def roots(self) -> np.ndarray:
+        """(trees,) int32: each root, as a split's number or as `~leaf`."""
+        return self._links[0]
+
+    @property
+    def children(self) -> np.ndarray:
+        """(splits, 2) int32: each split's left and right child, named as in `roots`."""
+        return self._links[1]
+
+    @cached_property
+    def depth(self) -> int:
+        """The most splits on the way to any leaf."""
+        depth, nodes = 0, self.roots
+        while len(nodes := nodes[nodes >= 0]):
+            depth, nodes = depth + 1, self.children[nodes].ravel()
+        return depth
+
+    def importances(self) -> np.ndarray:
+        """(features,): each feature's share of a tree's gain, averaged over the trees. A direction shares by weight."""
+        if self.weight is None or self.gain is None:
+            raise ValueError("these trees are from model format 1, which has no node weights: fit the model again")
+        tree, is_oblique = self.tree_of_split, self.feature < 0
+        gains = np.multiply(self.gain, self.weight[self.is_split], dtype=np.float64)
+        gains /= np.maximum(np.bincount(tree, gains), 1e-300)[tree]
+        totals = np.bincount(self.feature + 1, gains, 1 + self.columns.count)[1:].astype(np.float64)
+        if self.oblique is not None:
+            sizes = np.abs(self.oblique.directions)
+            shares = gains[is_oblique] / sizes.sum(1)
+            for place in range(SUBSET):
+                features = self.oblique.subsets[tree[is_oblique], place]
+                totals += np.bincount(features, shares * sizes[:, place], len(totals))
+        return totals / (totals.sum() or 1)

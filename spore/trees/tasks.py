@@ -1,0 +1,86 @@
+"""Sharing a forest's trees out among workers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from spore import _forest
+from spore.criteria.objectives import Gain
+from spore.parallel import count_workers, on_workers
+from spore.trees.bagging import Bootstrap, bag_weights
+
+_TASK_WORK = 20_000_000  # rows times features tried, in the trees of one task
+_TASK_TREES = 8  # enough to pay for a task's fresh working memory, however large the table
+
+Tree = dict[str, Any]  # as `GrowingTree.export` gives it
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a worker needs apart from large arrays."""
+
+    settings: dict[str, Any]  # the grower's keywords
+    gains: list[tuple[Gain, int]]  # for each criterion: the gain, and the number of responses
+    n_rows: int
+    max_depth: int
+    bootstrap: Bootstrap | None
+    abandoned: bytearray = field(default_factory=lambda: bytearray(1))  # set to stop the threads that still grow
+
+    def make_grower(
+        self,
+        by_column: np.ndarray,
+        by_row: np.ndarray | None,
+        edges: np.ndarray,
+        scores: np.ndarray | None,
+        *statistics: np.ndarray,
+    ) -> _forest.TreeGrower:
+        objectives = [
+            _forest.Objective(values, gain.resolve(), n_responses)
+            for values, (gain, n_responses) in zip(statistics, self.gains, strict=True)
+        ]
+        return _forest.TreeGrower(
+            by_column, by_row, edges, objectives, scores=scores, abandoned=self.abandoned, **self.settings
+        )
+
+
+def grow_on_workers(plan: Plan, seeds: list[int], arguments: tuple[Any, ...], n_jobs: int | None) -> Generator[Tree]:
+    """A tree for each seed, in order. `arguments` are the last ones of `_grow_trees`."""
+    # Tasks of nearly equal size, and as many for each worker, so that all finish together.
+    n_workers, work = count_workers(n_jobs), len(seeds) * plan.n_rows * (plan.settings["max_features"] + 8)
+    n_worthwhile = min(work / _TASK_WORK, len(seeds) / _TASK_TREES)
+    n_tasks = min(len(seeds), n_workers * max(5, math.ceil(n_worthwhile / n_workers)))
+    tasks = [seeds[len(seeds) * task // n_tasks : len(seeds) * (task + 1) // n_tasks] for task in range(n_tasks)]
+    try:
+        for trees in on_workers(_grow_trees, tasks, (plan, *arguments), n_jobs):
+            yield from trees
+    except BaseException:
+        plan.abandoned[0] = True
+        raise
+
+
+def _grow_trees(
+    seeds: list[int],
+    plan: Plan,
+    summarize: Callable[..., Any],
+    summarized: np.ndarray,
+    weights: np.ndarray,
+    units: np.ndarray | None,
+    by_column: np.ndarray,
+    *arrays: Any,
+) -> list[Tree]:
+    """One task. Every large array is an argument of its own, since only those reach a Dask worker just once."""
+    grower, trees = plan.make_grower(by_column, *arrays), []
+    for seed in seeds:
+        bag = bag_weights(seed, weights, units, plan.bootstrap)
+        growing = _forest.GrowingTree(bag, seed, len(by_column))
+        grower.grow(growing, plan.max_depth)
+        tree = growing.export()
+        tree["leaves"] = summarize(tree, bag, summarized)
+        del tree["rows"], tree["sizes"]
+        trees.append(tree)
+    return trees
