@@ -61,6 +61,9 @@ def test_every_way_of_saving_gives_the_same_labels(saved, tmp_path, form):
         ("6.75", "675", r"row 2: elevation is 675, not between"),
         (",10,", ",,", r"row 3: azimuth is empty"),
         ("6.75", "6,75", r"row 2: more cells than the header's 5"),
+        (",V,", ",NA,", r"row 3: pose is NA, a missing value"),
+        (",V,", ",#N/A,", r"row 3: pose is #N/A, a missing value"),
+        (",01", ",#REF!", r"row 2: subject is #REF!, a missing value"),
         (",V,02", "", r"row 3: pose is empty"),
         ("elevation", "height", r"needs one column named elevation"),
         ("subject", "pose", r"needs one column named pose"),
@@ -73,6 +76,25 @@ def test_every_way_of_saving_gives_the_same_labels(saved, tmp_path, form):
 def test_a_mistake_is_named_with_its_row(saved, old, new, message):
     with pytest.raises(ValueError, match=message):
         read_labels(saved(CLEAN.replace(old, new)))
+
+
+@pytest.mark.parametrize("below", [["fine"], ['"small', "fine"], ["fine", 'is 5"'], ["fine"] * 8000], ids=len)
+def test_a_stray_quote_is_named_with_its_row(saved, below):
+    rows = "".join(f"masks/a.png,open,{note}\n" for note in ["fine", '"big', *below])
+    with pytest.raises(ValueError, match="row 3: a quote is not closed"):
+        read_labels(saved("image,pose,notes\n" + rows))
+
+
+def test_quotes_and_line_breaks_in_notes_lose_no_row(saved):
+    notes = ['"two\nlines, really"', '5" wide', '"big" hand', '"a ""b""\n\nc"', '"last']
+    rows = "".join(f"masks/a.png,open,{note}\n" for note in notes)
+    assert len(read_labels(saved("image,pose,notes\n" + rows)).images) == len(notes)
+
+
+def test_names_that_look_missing_read_back_unchanged(tmp_path):
+    names = ["NA", "'NA", "None", "none", "na", "NAP"]
+    write_table(tmp_path / "t.csv", ["name", "angle"], [(name, 0) for name in names])
+    assert read_table(tmp_path / "t.csv").text("name") == names
 
 
 def test_a_heading_that_nearly_names_a_column_is_reported(saved):
@@ -97,7 +119,7 @@ def test_another_encoding_is_refused_with_the_remedy(saved):
 
 
 def test_columns_with_nothing_in_them_count_as_absent(saved):
-    labels = read_labels(saved("image,azimuth,elevation,pose\nmasks/a.png,,,fist\n"))
+    labels = read_labels(saved("image,azimuth,elevation,pose\nmasks/a.png,,NA,fist\n"))
     assert labels.angles is None
     assert labels.poses.tolist() == ["fist"]
 

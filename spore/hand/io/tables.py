@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import Any, TextIO
 from unicodedata import normalize
@@ -20,7 +20,10 @@ from spore.atomic import replacing
 HEADER_SEARCH_ROWS = 100
 
 # Spreadsheets run a cell that starts like this, unless an apostrophe comes first.
-FORMULA = re.compile(r"'*[=+\-@\t\r]")
+FORMULA = r"[=+\-@\t\r]"
+# What spreadsheets, R, pandas and databases write in place of a value. "None" is a name that people give a pose.
+MISSING = re.compile(r"NA|N/A|n/a|<NA>|NaN|nan|NULL|null|#N/A|#NV|#[A-Z/0]+[!?]")
+NEEDS_APOSTROPHE = re.compile(rf"'*({FORMULA}|({MISSING.pattern})$)")
 
 DEGREES = re.compile(r"[ _]*[(\[]?(?<![a-z])(deg|degrees|\N{DEGREE SIGN})[)\]]?$")  # a unit after a heading
 
@@ -48,23 +51,26 @@ class Table:
 
     def __contains__(self, name: str) -> bool:
         """Whether there is such a column with anything in it."""
-        return name in self.header and any(self._cells(name))
+        return name in self.header and any(cell and not MISSING.fullmatch(cell) for cell in self._cells(name))
 
     def text(self, name: str) -> list[str]:
         """Return a column in which every cell is filled."""
         cells = self._cells(name)
-        if not all(cells):
-            raise self.error(cells.index(""), f"{name} is empty")
-        return [cell[1:] if cell[0] == "'" and FORMULA.match(cell) else cell for cell in cells]
+        for row, cell in enumerate(cells):
+            if not cell:
+                raise self.error(row, f"{name} is empty")
+            if MISSING.fullmatch(cell):
+                raise self.error(row, f"{name} is {cell}, a missing value; for a name, put ' before it")
+        return [cell[1:] if cell[0] == "'" and NEEDS_APOSTROPHE.match(cell) else cell for cell in cells]
 
     def numbers(self, names: Sequence[str]) -> np.ndarray:
         """Return columns of finite numbers, written with decimal points or commas, as (rows, len(names))."""
         values = np.empty((len(self), len(names)))
         for column, name in enumerate(names):
-            for row, cell in enumerate(self.text(name)):
+            for row, cell in enumerate(self._cells(name)):
                 values[row, column] = _number(cell)
                 if not math.isfinite(values[row, column]):
-                    raise self.error(row, f"{name} is {cell!r}, not a number")
+                    raise self.error(row, f"{name} is {cell!r}, not a number" if cell else f"{name} is empty")
         return values
 
     def paths(self, name: str) -> list[Path]:
@@ -96,6 +102,7 @@ def read_table(path: str | os.PathLike[str], required: Sequence[str] = ()) -> Ta
     try:
         text = path.read_text(encoding="utf-8-sig")
         delimiter, start = _find_header(path, text, required)
+        _check_quotes(path, text, delimiter)
         (_, header), *rows = islice(_rows(text, delimiter), start, None)
     except UnicodeDecodeError:
         raise ValueError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'") from None
@@ -117,10 +124,30 @@ def _rows(text: str, delimiter: str) -> Iterable[Row]:
             yield number, stripped
 
 
+def _check_quotes(path: Path, text: str, delimiter: str) -> None:
+    """Refuse a stray quote, which takes the rows below it into its own cell. A proper note may span lines."""
+    lines = io.StringIO(text).readlines()
+    reader, start = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 0
+    for number in count(1):
+        try:
+            if (cells := next(reader, None)) is None:
+                return
+            spanned, start = lines[start : reader.line_num], reader.line_num
+            if len(spanned) == 1:
+                continue
+            next(csv.reader(spanned, delimiter=delimiter, skipinitialspace=True, strict=True))
+            # A second stray quote may close the first, but then both ends look like whole rows.
+            if not min(spanned[0].count(delimiter), spanned[-1].count(delimiter)) >= len(cells) - 1 > 0:
+                continue
+        except csv.Error:
+            pass
+        raise ValueError(f"{path}, row {number}: a quote is not closed, and takes in the rows below; remove it")
+
+
 def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[str, int]:
     """Return the delimiter, and the header's place among the rows that are not blank."""
     for delimiter in "\t;,":  # commas last: they may be decimal commas
-        rows = islice(_rows(text, delimiter), HEADER_SEARCH_ROWS)
+        rows = islice(_rows(text[: csv.field_size_limit()], delimiter), HEADER_SEARCH_ROWS)
         # The first cell counts even if it is empty, as pandas leaves the heading of its index.
         filled = [[cell.lower() for cell in (cells[0], *filter(None, cells[1:]))] for _, cells in rows]
         if not filled:
@@ -137,7 +164,10 @@ def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[str, i
 def _number(cell: str) -> float:
     try:
         return float(
-            normalize("NFKC", cell).replace(",", ".").replace("\N{MINUS SIGN}", "-").removesuffix("\N{DEGREE SIGN}")
+            normalize("NFKC", cell.removeprefix("'"))
+            .replace(",", ".")
+            .replace("\N{MINUS SIGN}", "-")
+            .removesuffix("\N{DEGREE SIGN}")
         )
     except ValueError:
         return math.nan
@@ -150,12 +180,15 @@ def write_rows(stream: TextIO, rows: Iterable[Iterable[Any]]) -> None:
 
 def _cell(value: Any) -> Any:
     if isinstance(value, str):
-        return f"'{value}" if FORMULA.match(value) else value
+        return f"'{value}" if NEEDS_APOSTROPHE.match(value) else value
     return None if isinstance(value, float | np.floating) and math.isnan(value) else value
 
 
 def write_table(path: str | os.PathLike[str], header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
     """Write a CSV file that `read_table` reads back. An older file survives a failure."""
-    with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as stream:
-        write_rows(stream, [header])
-        write_rows(stream, rows)
+    try:
+        with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as stream:
+            write_rows(stream, [header])
+            write_rows(stream, rows)
+    except UnicodeEncodeError as error:
+        raise ValueError(f"a table cannot hold a name that is not UTF-8; rename it: {error.object.strip()!a}") from None
