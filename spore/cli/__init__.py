@@ -12,9 +12,11 @@ import warnings
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
+from pathlib import Path
 from typing import NoReturn
 
 from spore import __version__
+from spore.atomic import tidy_termination
 from spore.cli.messages import MISTAKE, USER_ERRORS, describe, plain_warnings, say
 
 COMMANDS = ("demo", "estimate", "train", "evaluate", "compare", "label", "render", "bench", "info")
@@ -55,6 +57,9 @@ def _workers(arguments: argparse.Namespace) -> AbstractContextManager[None]:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit code: 0, or 2 after a user's mistake."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed, as by `>&-`
+            setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
     parser = build_parser()
     arguments = parser.parse_args(argv)
     if "run" not in arguments:
@@ -62,6 +67,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot spell is no failure
+    with tidy_termination():
+        return _run(arguments)
+
+
+def _run(arguments: argparse.Namespace) -> int:
     try:
         with warnings.catch_warnings(), _workers(arguments):
             plain_warnings()
@@ -75,4 +85,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return MISTAKE
     except KeyboardInterrupt:
         return 130
+    except SystemExit as stop:  # from a signal. Dropping it here closes what it interrupted, such as a pool of workers
+        return int(stop.code or 0)
     return code

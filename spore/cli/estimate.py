@@ -1,4 +1,4 @@
-"""Find the hands in photos, masks, folders, videos or a camera's stream.
+"""Find the hands in photos, masks, folders, videos, streams or a camera.
 
 Prints one CSV row a hand, as each frame is done. Angles are in degrees.
 """
@@ -11,7 +11,12 @@ from spore.cli import options
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add, box = parser.add_argument, options.numbers(4)
-    add("sources", nargs="+", metavar="SOURCE", help="an image, a video, a folder of them, or a camera's number")
+    add(
+        "sources",
+        nargs="+",
+        metavar="SOURCE",
+        help="an image, a video, a folder of them, a stream's URL, or a camera's number",
+    )
     options.add_model(parser)
     add("--overlay", type=Path, metavar="OUT", help="draw the answers into an image, a video, or for several a folder")
     add("--show", action="store_true", help="draw the answers in a window")

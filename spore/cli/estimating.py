@@ -2,17 +2,20 @@
 
 import time
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from spore.cli import options
-from spore.cli.messages import MISTAKE, count, describe, progress, say
+from spore.cli.messages import MISTAKE, count, describe, printable, progress, say
 from spore.cli.rows import Row, RowFormat
-from spore.cli.sources import Source
+from spore.cli.sources import OVERLAY_COMMENT, Source
 from spore.hand.batches import map_in_order
 from spore.hand.drawing import draw
 from spore.hand.estimator import HandEstimator
@@ -33,10 +36,10 @@ def estimate_all(sources: Sequence[Source], arguments: Namespace) -> int:
     for source, outcome in zip(sources, reader.outcomes(sources, arguments.jobs), strict=True):
         if isinstance(outcome, Exception):
             cause = describe(outcome)
-            say(f"spore: {cause}" if str(source.path) in cause else f"spore: {source.path}: {cause}")
+            say(f"spore: {cause}" if source.name in cause else f"spore: {source.name}: {cause}")
             failures += 1
         elif outcome == 0:
-            say(f"{source.path}: no hand found")
+            say(f"{source.name}: no hand found")
     if failures and len(sources) > 1:
         say(f"spore: {failures:,} of {count(len(sources), 'source')} failed")
     return MISTAKE if failures else 0
@@ -69,13 +72,13 @@ class _Reader:
         except (ValueError, OSError) as error:
             return error
         if source.overlay:
-            write_image(source.overlay, draw(image, hands))
+            write_image(source.overlay, draw(image, hands), comment=OVERLAY_COMMENT)
         if self.show:
-            with Window(str(source.path)) as window:
+            with Window(printable(source.name)) as window:
                 picture = draw(image, hands)
                 while window.show(picture):
                     time.sleep(0.05)
-        return self.row_format.rows(str(source.path), 0, None, hands)
+        return self.row_format.rows(source.name, 0, None, hands)
 
     def _read_video(self, source: Source) -> int | Exception:
         try:
@@ -86,30 +89,49 @@ class _Reader:
             return error
 
     def _track(self, source: Source) -> int:
-        video = Video(int(source.path.name) if source.is_camera else source.path)
+        video = Video(source.address)
         frames = self.model.track(video, **self.keywords)
         n_rows = 0
         with ExitStack() as stack:
-            write = source.overlay and stack.enter_context(write_video(source.overlay, video.fps))
-            window = self.show and stack.enter_context(Window(str(source.path)))
-            if source.is_camera:
-                stack.enter_context(suppress(KeyboardInterrupt))  # how a recording ends, so its overlay is kept
-            # Encoding takes longer than tracking, so each frame is written while the next one is read.
-            encoder = stack.enter_context(ThreadPoolExecutor(1))
-            written: Future[Any] = encoder.submit(lambda: None)
-            stack.callback(lambda: written.result())
+            if source.is_live:
+                stack.enter_context(suppress(KeyboardInterrupt))  # the usual way to end it
+            record = source.overlay and stack.enter_context(_overlay(source.overlay, video.fps, source.is_live))
+            window = self.show and stack.enter_context(Window(printable(source.name)))
             start = time.monotonic()
             for frame in progress(frames, video.length, "frame", rows_follow=True):
-                self.row_format.print(self.row_format.rows(str(source.path), frame.index, frame.time, frame.hands))
+                self.row_format.print(self.row_format.rows(source.name, frame.index, frame.time, frame.hands))
                 n_rows += len(frame.hands)
-                if not (write or window):
+                if not (record or window):
                     continue
                 picture = draw(frame.image, frame.hands)
-                if write:
-                    written.result()
-                    written = encoder.submit(write, picture)
+                if record:
+                    record(picture, frame.time)
                 if window:
-                    time.sleep(0 if source.is_camera else max(start + frame.time - time.monotonic(), 0))
+                    time.sleep(0 if isinstance(source.address, int) else max(start + frame.time - time.monotonic(), 0))
                     if not window.show(picture):
                         break
         return n_rows
+
+
+@contextmanager
+def _overlay(path: Path, fps: float, is_live: bool) -> Iterator[Callable[[np.ndarray, float], None]]:
+    """Give a function that writes a frame while the next is read. A live recording is kept, whatever ends it."""
+    pending: list[Future[None]] = []
+    ending = None
+
+    def record(picture: np.ndarray, seconds: float) -> None:
+        if pending:
+            pending[0].result()
+        pending[:] = [encoder.submit(write, picture, seconds)]
+
+    with write_video(path, fps, comment=OVERLAY_COMMENT) as write, ThreadPoolExecutor(1) as encoder:
+        try:
+            yield record
+        except BaseException as error:
+            if not (is_live and pending):
+                raise
+            ending = error
+        if pending:
+            pending[0].result()
+    if ending:
+        raise ending

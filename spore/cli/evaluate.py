@@ -28,10 +28,11 @@ def run(arguments: argparse.Namespace) -> None:
     from spore.hand.evaluation import Evaluation
     from spore.hand.labels import respell
 
+    if arguments.plots:
+        plots.new_figure()  # without matplotlib, fail now and not after the work
     labels = labelled_images(arguments.labels)
     model = options.hand_model(arguments.model).set_params(n_jobs=arguments.jobs, verbose=0)
     if arguments.plots:
-        plots.new_figure()  # without matplotlib, fail now and not after the work
         make_folder(arguments.plots)
     hands = model.predict_hands(labels.images, fov=arguments.fov)
     poses = None if labels.poses is None else respell(labels.poses, model.classes_.astype(str).tolist())

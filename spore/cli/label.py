@@ -10,7 +10,7 @@ from pathlib import Path
 
 from spore.cli import options
 from spore.cli.messages import MISTAKE, count, describe, progress, say
-from spore.cli.paths import check_outputs, files_in, make_folder, mirrored
+from spore.cli.paths import files_in, is_inside, make_folder, mirrored
 
 KINECT_FOCAL = 575.8
 
@@ -39,15 +39,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     import numpy as np
 
-    from spore.atomic import refuse_existing
+    from spore.atomic import adding
     from spore.hand.batches import map_in_order
     from spore.hand.images import IMAGE_SUFFIXES
     from spore.hand.labels import Labels, write_labels
     from spore.hand.video import silence_opencv
 
     silence_opencv()
+    is_earlier_mask = partial(is_inside, folder=arguments.output / "masks")
     frames, photos = (
-        [file for path in paths for file in files_in(path, IMAGE_SUFFIXES, skip=arguments.output)]
+        [file for path in paths for file in files_in(path, IMAGE_SUFFIXES, is_earlier_mask)]
         for paths in (arguments.depth, arguments.colour or [])
     )
     if photos and len(photos) != len(frames):
@@ -55,24 +56,27 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.focal and min(arguments.focal) <= 0:
         raise ValueError("--focal must be above 0")
     labels_path = arguments.output / "labels.csv"
-    masks = mirrored(frames, arguments.output / "masks", [".png"] * len(frames))
-    check_outputs(masks, frames + photos)
-    refuse_existing([labels_path, *masks])
+    masks = mirrored(frames, Path("masks"), [".png"] * len(frames))
     make_folder(arguments.output)
 
     images, angles = [], []
-    tasks = list(zip_longest(frames, masks, photos))
-    outcomes = progress(map_in_order(partial(_label, arguments), tasks, arguments.jobs), len(frames), "frame")
-    for outcome, image in zip(outcomes, photos or masks, strict=True):
-        if isinstance(outcome, Exception):
-            say(f"spore: {describe(outcome)}")
-        else:
-            images.append(image)
-            angles.append(outcome)
+    with adding(arguments.output, [labels_path.name, *masks]) as draft:
+        tasks = list(zip_longest(frames, [draft / mask for mask in masks], photos))
+        outcomes = progress(map_in_order(partial(_label, arguments), tasks, arguments.jobs), len(frames), "frame")
+        for outcome, image in zip(outcomes, photos or [arguments.output / mask for mask in masks], strict=True):
+            if isinstance(outcome, Exception):
+                say(f"spore: {describe(outcome)}")
+            else:
+                images.append(image)
+                angles.append(outcome)
+        if images:
+            poses, subjects = (
+                np.full(len(images), name) if name else None for name in (arguments.pose, arguments.subject)
+            )
+            labels = Labels(images, np.array(angles), poses, subjects)
+            write_labels(draft / labels_path.name, labels, relative_to=arguments.output)
 
     if images:
-        poses, subjects = (np.full(len(images), name) if name else None for name in (arguments.pose, arguments.subject))
-        write_labels(labels_path, Labels(images, np.array(angles), poses, subjects))
         assumed = "" if arguments.focal else f", taking the focal length as {KINECT_FOCAL} pixels (see --focal)"
         say(f"labelled {len(images):,} of {count(len(frames), 'frame')}{assumed}")
         print(labels_path)
@@ -92,6 +96,5 @@ def _label(arguments: argparse.Namespace, paths: tuple[Path, Path, Path | None])
             check_registered(photo, label.mask.shape)
     except (ValueError, OSError) as error:
         return error
-    make_folder(mask.parent)
     write_image(mask, label.mask)
     return label.azimuth, label.elevation

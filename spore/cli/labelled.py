@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from spore.cli.messages import printable
 from spore.cli.paths import files_in
 from spore.hand.images import PHOTO_SUFFIXES
 from spore.hand.labels import Labels, read_labels
@@ -16,7 +17,7 @@ def labelled_images(path: Path) -> Labels:
     if (path / "labels.csv").exists():
         return read_labels(path / "labels.csv")
     images = files_in(path, PHOTO_SUFFIXES)
-    poses = [image.relative_to(path).parts[0] for image in images]
+    poses = [printable(image.relative_to(path).parts[0]) for image in images]
     if any(image.parent == path for image in images) or len(set(poses)) < 2:
         raise ValueError(f"{path}: needs a labels.csv, or else all its images in subfolders, one for each pose")
     return Labels(images, poses=np.array(poses))

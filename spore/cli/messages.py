@@ -1,8 +1,10 @@
 """Progress and messages, which go to stderr so that stdout holds only results."""
 
+import os
 import sys
 import warnings
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 MISTAKE = 2  # the exit code
@@ -19,7 +21,12 @@ def say(message: str) -> None:
 def plain_warnings() -> None:
     """From now on, print each warning as one line, without the code that raised it."""
     warnings.showwarning = lambda message, *_, **__: say(f"spore: warning: {message}")
-    warnings.filterwarnings("ignore", "the image: ")  # said already, under its file's name, when it was read
+    warnings.filterwarnings("ignore", "Image size")  # Pillow's, from 89 megapixels, which is under our own limit
+
+
+def printable(name: str | Path) -> str:
+    """Return a file's name as valid text, with any byte that is not UTF-8 spelled out."""
+    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def describe(error: BaseException) -> str:

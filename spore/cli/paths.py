@@ -2,22 +2,22 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 
 
-def files_in(path: Path, suffixes: Collection[str], skip: Path | None = None) -> list[Path]:
+def files_in(path: Path, suffixes: Collection[str], skip: Callable[[Path], bool] | None = None) -> list[Path]:
     """Return a folder's files with these suffixes, at any depth, with 2 before 10; or the path itself if no folder.
 
-    Hidden files and folders are left out, as is the folder `skip`, where an earlier run may have left its results.
+    Hidden files and folders are left out, as are the files that `skip` knows for the results of an earlier run.
     """
     if not path.is_dir():
         return [path]
-    skipped = skip.resolve() if skip else None
     files = []
     for root, folders, names in os.walk(path, onerror=_raise):
-        folders[:] = [name for name in folders if name[0] != "." and Path(root, name).resolve() != skipped]
+        folders[:] = [name for name in folders if name[0] != "."]
         files += [file for name in names if name[0] != "." and (file := Path(root, name)).suffix.lower() in suffixes]
+    files = [file for file in files if not (skip and skip(file))]
     if not files:
         raise ValueError(f"{path}: holds no file that ends in {', '.join(sorted(suffixes))}")
     return sorted(files, key=_natural_order)
@@ -34,15 +34,28 @@ def _natural_order(path: Path) -> list[str | int]:
 def mirrored(files: Sequence[Path], folder: Path, suffixes: Iterable[str]) -> list[Path]:
     """Return a place in `folder` for each file's result, with the same subfolders, so that no two names clash.
 
-    A file's new suffix is added to its name, unless it has that suffix already.
+    A file's new suffix is added to its name, unless it has that suffix already, and again while the name is taken.
     """
     absolute = [Path(os.path.normpath(file.absolute())) for file in files]
     root = os.path.commonpath({file.parent for file in absolute}) if files else ""
-    places = (folder / file.relative_to(root) for file in absolute)
-    return [
-        place if place.suffix.lower() == suffix else place.with_name(place.name + suffix)
-        for place, suffix in zip(places, suffixes, strict=True)
-    ]
+    places = [file.relative_to(root) for file in absolute]
+    # Letter case does not keep two names apart on every disk.
+    taken = {str(parent).casefold() for parent in {parent for place in places for parent in place.parents}}
+    results: dict[Path, Path] = {}
+    for place, suffix in sorted(
+        dict(zip(places, suffixes, strict=True)).items(), key=lambda pair: pair[0].suffix.lower() != pair[1]
+    ):
+        name = str(place) if place.suffix.lower() == suffix else f"{place}{suffix}"
+        while name.casefold() in taken:
+            name += suffix
+        taken.add(name.casefold())
+        results[place] = folder / name
+    return [results[place] for place in places]
+
+
+def is_inside(path: Path, folder: Path) -> bool:
+    """Whether a file's own folder is this one or lies below it, under any name."""
+    return path.parent.resolve().is_relative_to(folder.resolve())
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path | None]) -> None:

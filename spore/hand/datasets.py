@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from spore.atomic import refuse_existing
+from spore.atomic import adding
 from spore.hand.anatomy import JOINT_NAMES, TRAITS, WRIST, people_from_scores, sample_people
 from spore.hand.batches import map_in_order
 from spore.hand.geometry import hand_rotation
@@ -156,25 +156,20 @@ def write_dataset(
     """Render scenes into `folder` as masks, or as photos, and return the path of their labels file.
 
     Its columns are image, azimuth, elevation, pose, subject, roll, thumb, hand and the 22 joint angles.
-    No file is ever replaced: a folder that holds one of these names already is refused.
+    No file is ever replaced: a folder that holds one of these names already is refused. The set appears whole,
+    or not at all.
     """
     check_size(size)
-    labels = Path(folder, "labels.csv")
     names = [f"images/{row:06d}.png" for row in range(len(scenes))]
-    refuse_existing(Path(folder, name) for name in (labels.name, *names))
-    Path(folder, "images").mkdir(parents=True, exist_ok=True)
     render = render_photos if photos else render_masks
     step = 1 if photos else 1 + _SMALL_BATCH // (size[0] * size[1])
 
     def write(task: tuple[Scenes, list[str]]) -> int:
         for image, name in zip(render(task[0], size), task[1], strict=True):
-            write_image(Path(folder, name), image)
+            write_image(draft / name, image)
         return len(task[1])
 
     tasks = [(scenes[start : start + step], names[start : start + step]) for start in range(0, len(scenes), step)]
-    with tqdm(desc="rendering", total=len(scenes), leave=False, disable=None if verbose else True) as bar:
-        for n_written in map_in_order(write, tasks, n_jobs):
-            bar.update(n_written)
     columns = {
         "image": names,
         **dict(zip(("azimuth", "elevation"), scenes.angles.round(2).T, strict=True)),
@@ -185,8 +180,14 @@ def write_dataset(
         "hand": np.where(scenes.left, "left", "right"),
         **dict(zip(JOINT_NAMES, scenes.joints.round(1).T, strict=True)),
     }
-    write_table(labels, list(columns), zip(*columns.values(), strict=True))
-    return labels
+    with (
+        adding(Path(folder), ["labels.csv", *names]) as draft,
+        tqdm(desc="rendering", total=len(scenes), leave=False, disable=None if verbose else True) as bar,
+    ):
+        for n_written in map_in_order(write, tasks, n_jobs):
+            bar.update(n_written)
+        write_table(draft / "labels.csv", list(columns), zip(*columns.values(), strict=True))
+    return Path(folder, "labels.csv")
 
 
 def _within(max_angle: float, n: int, rng: np.random.Generator) -> np.ndarray:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from spore.hand.geometry import angles_from_normal
-from spore.hand.images import decode_image
+from spore.hand.io.decoding import decode_numbers, decode_picture
 
 MIN_HAND_PIXELS = 100
 MAX_NOISE_PIXELS = 500  # readings in front of the hand that may be ignored, in a frame of any size
@@ -48,7 +48,7 @@ def label_depth(
     """
     if not (np.min(focal) > 0 and reach > 0 and scale > 0):
         raise ValueError("focal, reach and scale must be above 0")
-    name, frame = ("the depth frame", depth) if isinstance(depth, np.ndarray) else (depth, decode_image(depth))
+    name, frame = ("the depth frame", depth) if isinstance(depth, np.ndarray) else (depth, decode_numbers(depth))
     if frame.ndim != 2 or frame.itemsize == 1:
         raise ValueError(f"{name}: not a depth frame, which has one channel of 16 bits or of floats")
     millimetres = frame * float(scale)
@@ -65,7 +65,7 @@ def label_depth(
 
 def check_registered(photo: str | os.PathLike[str], shape: tuple[int, ...]) -> None:
     """Refuse a colour frame that cannot be registered to a depth frame of this shape, at any scale."""
-    height, width = decode_image(photo).shape[:2]
+    height, width = decode_picture(photo).shape[:2]
     if abs(width / height * shape[0] / shape[1] - 1) > 0.01:
         raise ValueError(
             f"{photo}: is {width} x {height}, so not registered to its {shape[1]} x {shape[0]} depth frame"

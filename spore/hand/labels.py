@@ -70,9 +70,12 @@ def respell(names: Iterable[str], spellings: Sequence[str]) -> np.ndarray:
     return np.array([by_letters.get(name.casefold(), name) for name in names])
 
 
-def write_labels(path: str | os.PathLike[str], labels: Labels) -> None:
-    """Write a labels file, with its images named relative to it and its angles to a hundredth of a degree."""
-    home = Path(path).parent.resolve()
+def write_labels(path: str | os.PathLike[str], labels: Labels, *, relative_to: Path | None = None) -> None:
+    """Write a labels file, with its images named relative to it and its angles to a hundredth of a degree.
+
+    `relative_to` is the folder that the file will be moved to, if it will be.
+    """
+    home = (relative_to or Path(path).parent).resolve()
     way_to = cache(lambda folder: Path(os.path.relpath(Path(folder).resolve(), home)))
     names = [(way_to(folder) / name).as_posix() for folder, name in map(os.path.split, labels.images)]
     columns: dict[str, Any] = {"image": names}

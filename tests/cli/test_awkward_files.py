@@ -5,6 +5,7 @@ import json
 import resource
 import shutil
 import struct
+import sys
 from pathlib import Path
 
 import cv2
@@ -68,12 +69,38 @@ def test_a_video_cut_short_gives_its_rows_and_one_warning(spore):
     assert err == f"spore: warning: cut.avi: ends early, after {len(out.splitlines())} of the 20 frames it declares\n"
 
 
-@pytest.mark.filterwarnings("default")
-def test_a_grey_photo_gets_one_warning_that_names_it(spore):
-    write_image("grey.png", np.tile(np.arange(200, dtype=np.uint8), (100, 1)))
-    warning, note = spore("estimate", "grey.png", "--overlay", "out.png").err.splitlines()
-    assert warning.startswith("spore: warning: grey.png: a grey photo")
-    assert note == "grey.png: no hand found"
+@pytest.mark.parametrize("name", ["clip.h264", "clip.VOB", "clip.camera", "caf\udce9.mp4"])
+def test_a_video_is_a_video_under_any_name(spore, name):
+    with write_video("clip.mkv") as write:
+        for _ in range(3):
+            write(np.dstack([LEVELS] * 3))
+    Path("clip.mkv").rename(name)
+    code, out, _ = spore("estimate", name, "--json", "--overlay", "drawn")
+    assert (code, len(out.splitlines()), len(list(Path("drawn").iterdir()))) == (0, 3, 1)
+
+
+def test_poses_may_be_folders_named_in_latin_1(spore, test_csv):
+    for number, image in enumerate(sorted(test_csv.parent.rglob("*.png"))):
+        folder = Path("signs", ("caf\udce9", "tea")[number % 2])
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.copy(image, folder)
+    assert spore("train", "signs", "-o", "m.spore", "--recipe", "paper", "--jobs", 1).code == 0
+    code, out, _ = spore("estimate", "signs", "-m", "m.spore", "--overlay", "drawn", "--jobs", 1, "--json")
+    assert (code, {json.loads(line)["pose"] for line in out.splitlines()}) == (0, {"caf\\xe9", "tea"})
+
+
+@pytest.mark.parametrize("stream", ["stdout", "stderr"])
+def test_a_closed_stream_is_no_failure(spore, stream, monkeypatch):
+    write_image("hand.png", MASK)
+    write_image("none.png", MASK & False)
+    monkeypatch.setattr(sys, stream, None)
+    assert spore("estimate", "hand.png", "none.png", "--overlay", "drawn").code == 0
+    getattr(sys, stream).close()
+
+
+def test_plots_without_matplotlib_are_refused_before_any_work(refusal, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
+    assert "need matplotlib" in refusal("evaluate", "not even read.csv", "--plots", "plots")
 
 
 def test_a_spreadsheets_labels_file_scores_as_the_clean_one(spore, paper_model, test_csv):

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pillow_heif
 import pytest
+from PIL import Image
 
 from spore import ForestRegressor, load
 from spore.cli import COMMANDS
@@ -150,8 +152,8 @@ def test_a_folder_for_each_pose_serves_as_labels(spore, refusal, train_csv):
     assert "one for each pose" in refusal("train", "my photos", "-o", "mine.spore")
 
 
-def test_a_phones_heic_photo_in_a_folder_is_named_with_the_remedy(spore, train_csv):
+def test_a_phones_heic_photo_in_a_folder_is_read(spore, train_csv):
     shutil.copy(read_labels(train_csv).images[0], "a.jfif")
-    Path("b.HEIC").write_bytes(b"\0\0\0\x18ftypheic" + bytes(100))
-    code, out, err = spore("estimate", ".")
-    assert code == 2 and "a.jfif" in out and "b.HEIC: a HEIC" in err
+    pillow_heif.from_pillow(Image.open("a.jfif").convert("RGB")).save("b.HEIC", enc_params={"preset": "ultrafast"})
+    code, out, _ = spore("estimate", ".")
+    assert code == 0 and "a.jfif" in out and "b.HEIC" in out

@@ -100,6 +100,31 @@ def test_a_video_is_tracked_and_its_overlay_has_every_frame(spore, clip):
     assert len(list(Video("new/out.mp4"))) == 6
 
 
+def test_an_overlay_keeps_its_sources_times_and_is_known_again(spore, folder):
+    times = [0, 0.02, 0.5, 0.6, 2]
+    with write_video("in/uneven.webm") as write:
+        for time in times:
+            write(np.zeros((64, 64, 3), np.uint8), time)
+    first, second = (spore("estimate", folder, "--overlay", "in/drawn") for _ in range(2))
+    assert first == second
+    assert [time for _, time, _ in Video("in/drawn/uneven.webm.mp4")] == pytest.approx(times, abs=1e-3)
+
+
+def test_an_overlay_never_replaces_a_photo_in_its_folder(refusal, folder):
+    shutil.copy("in/10.png", "in/é b/10.png")
+    assert "10.png: is also an input" in refusal("estimate", folder, "--overlay", "in/é b")
+    assert Path("in/é b/10.png").read_bytes() == Path("in/10.png").read_bytes()
+
+
+def test_every_source_gets_an_overlay_of_its_own(spore):
+    names = ["a.bmp", "a.bmp.png", "A.BMP.png.png", "b.bmp", "b.bmp.png/c.png"]
+    Path("in/b.bmp.png").mkdir(parents=True)
+    for width, name in enumerate(names, 50):
+        write_image(f"in/{name}", np.zeros((50, width), bool))
+    assert spore("estimate", "in", "--overlay", "out").code == 0
+    assert sorted(read_image(path).shape[1] for path in Path("out").rglob("*") if path.is_file()) == [*range(50, 55)]
+
+
 def test_overlays_mirror_the_folder_and_are_not_read_back_next_time(spore, folder):
     first, second = (spore("estimate", folder, "--overlay", "in/drawn") for _ in range(2))
     assert first == second

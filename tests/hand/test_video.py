@@ -2,7 +2,11 @@
 
 import struct
 import threading
+from fractions import Fraction
+from pathlib import Path
+from time import sleep
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -44,21 +48,102 @@ def test_odd_sizes_are_padded_and_not_cropped(tmp_path):
     assert next(iter(Video(write(tmp_path / "odd.mp4", (47, 63)))))[2].shape == (48, 64, 3)
 
 
-def test_rotation_metadata_is_applied(tmp_path):
-    data = write(tmp_path / "phone.mp4").read_bytes()
-    matrix = data.index(b"tkhd") + 44
-    quarter_clockwise = struct.pack(">9i", 0, 1 << 16, 0, -1 << 16, 0, 0, 0, 0, 1 << 30)
-    (tmp_path / "phone.mp4").write_bytes(data[:matrix] + quarter_clockwise + data[matrix + 36 :])
-    image = next(iter(Video(tmp_path / "phone.mp4")))[2]
-    assert image.shape == (64, 48, 3)
-    assert image[:22, :, 1].std() < 5 < image[36:, :, 1].std()  # the flat left half is now on top
+def encode(path, codec, milliseconds, sound_seconds=0, aspect=None, options=None):
+    """Write numbered frames at these times, without our own writer."""
+    with av.open(str(path), "w", container_options=options) as container:
+        stream = container.add_stream(codec, 25, width=64, height=48, time_base=Fraction(1, 1000), bit_rate=10**7)
+        if aspect:
+            stream.codec_context.sample_aspect_ratio = aspect
+        if sound_seconds:
+            silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * sound_seconds), np.int16), layout="mono")
+            silence.sample_rate, silence.pts = 8000, 0
+            container.mux(container.add_stream("pcm_s16le", 8000, layout="mono").encode(silence))
+        for index, time in enumerate(milliseconds):
+            picture = av.VideoFrame.from_ndarray(frame(index), "bgr24")
+            picture.pts, picture.time_base = time, Fraction(1, 1000)
+            container.mux(stream.encode(picture))
+        container.mux(stream.encode())
+    return path
 
 
-def test_a_video_cut_short_gives_what_decodes_and_says_so(tmp_path):
-    data = write(tmp_path / "cut.avi").read_bytes()
-    (tmp_path / "cut.avi").write_bytes(data[: len(data) * 6 // 10])
-    with pytest.warns(UserWarning, match=r"cut\.avi: ends early, after \d+ of the 40 frames"):
-        images = [image for _, _, image in Video(tmp_path / "cut.avi")]
+@pytest.mark.parametrize(
+    ("a", "b", "c", "d"),
+    [(a, 0, 0, d) for a in (1, -1) for d in (1, -1)] + [(0, b, c, 0) for b in (1, -1) for c in (1, -1)],
+)
+def test_each_pixel_goes_where_the_display_matrix_sends_it(a, b, c, d, tmp_path):
+    data = bytearray(write(tmp_path / "plain.mp4").read_bytes())
+    struct.pack_into(">5i", data, data.index(b"tkhd") + 44, a << 16, b << 16, 0, c << 16, d << 16)
+    (tmp_path / "phone.mp4").write_bytes(data)
+    stored, shown = (next(iter(Video(tmp_path / name)))[2] for name in ("plain.mp4", "phone.mp4"))
+    y, x = np.indices(stored.shape[:2])
+    across, down = a * x + c * y, b * x + d * y
+    np.testing.assert_array_equal(shown[down - down.min(), across - across.min()], stored)
+
+
+def test_pixels_are_made_square(tmp_path):
+    image = next(iter(Video(encode(tmp_path / "dvd.mp4", "libx264", [0], aspect=Fraction(3, 2)))))[2]
+    assert image.shape == (48, 96, 3)
+    assert image[:, 39:45, 1].std() < 8 < image[:, 51:, 1].std()  # the flat half still ends in the middle
+
+
+UNEVEN = [0, 20, 40, 140, 240, 1000, 1020, 1500]
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "times", "options"),
+    [
+        ("uneven.mp4", "libx264", UNEVEN, {}),
+        ("uneven.webm", "libvpx", UNEVEN, {}),
+        ("late start.ts", "libx264", range(9000, 9400, 40), {}),
+        ("long sound.mkv", "libx264", range(0, 400, 40), {"sound_seconds": 3}),
+        ("trimmed.mp4", "libx264", range(-800, 400, 40), {}),
+        ("no times.h264", "libx264", range(0, 400, 40), {}),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_frames_have_the_times_at_which_a_player_shows_them(name, codec, times, options, tmp_path):
+    shown = np.array([time for time in times if time >= 0]) / 1000
+    video = Video(encode(tmp_path / name, codec, times, **options))
+    np.testing.assert_allclose([time for _, time, _ in video], shown - shown[0], atol=1e-3)
+
+
+def test_time_runs_on_through_joined_recordings(tmp_path):
+    part = encode(tmp_path / "part.ts", "libx264", range(0, 400, 40)).read_bytes()
+    (tmp_path / "joined.ts").write_bytes(part * 2)
+    np.testing.assert_allclose([time for _, time, _ in Video(tmp_path / "joined.ts")], np.arange(20) / 25, atol=1e-3)
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mov", ".mkv", ".webm", ".avi"])
+@pytest.mark.parametrize(("fps", "times"), [(50, np.array(UNEVEN) / 1000), (118.033, np.arange(8) / 118.033)])
+def test_written_frames_keep_their_times_and_colours(suffix, fps, times, tmp_path):
+    with write_video(tmp_path / f"out{suffix}", fps) as append:
+        for index, time in enumerate(times):
+            append(frame(index), time)
+    _, found, images = zip(*Video(tmp_path / f"out{suffix}"), strict=True)
+    np.testing.assert_allclose(found, times, atol=1e-3)
+    np.testing.assert_allclose(images[0][:, 27:29].mean(axis=(0, 1)), (90, 200, 30), atol=6)
+
+
+def test_an_mp4_is_what_browsers_play(tmp_path):
+    path = write(tmp_path / "out.mp4")
+    with av.open(path) as container:
+        assert (container.streams[0].codec_context.name, container.streams[0].format.name) == ("h264", "yuv420p")
+    assert path.read_bytes().index(b"moov") < path.read_bytes().index(b"mdat")
+
+
+@pytest.mark.parametrize("name", ["caf\udce9/\udce9.mp4", "http:/concat:a|b.mp4"])
+def test_any_name_is_only_a_name(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path(name).parent.mkdir()
+    assert len(list(Video(write(name)))) == COUNT
+
+
+@pytest.mark.parametrize("name", ["cut.avi", "cut.mp4", "cut.mkv"])
+def test_a_video_cut_short_gives_what_decodes_and_says_so(name, tmp_path):
+    data = write(tmp_path / name).read_bytes()
+    (tmp_path / name).write_bytes(data[: len(data) * 6 // 10])
+    with pytest.warns(UserWarning, match=rf"{name}: ends early, after \d+ of the 40 frames"):
+        images = [image for _, _, image in Video(tmp_path / name)]
     assert len(images) > 15
     assert [index_of(image) for image in images[:15]] == list(range(15))
 
@@ -67,7 +152,8 @@ def test_frames_after_a_damaged_one_are_read(tmp_path):
     parts = write(tmp_path / "hole.avi").read_bytes().split(b"\xff\xd8")
     parts[10] = bytes(400) + parts[10][400:]
     (tmp_path / "hole.avi").write_bytes(b"\xff\xd8".join(parts))
-    indices = [index_of(image) for _, _, image in Video(tmp_path / "hole.avi")]
+    with pytest.warns(UserWarning, match="is damaged, and 1 of its frames"):
+        indices = [index_of(image) for _, _, image in Video(tmp_path / "hole.avi")]
     assert indices[-25:] == list(range(15, COUNT))
 
 
@@ -87,6 +173,12 @@ def test_a_video_of_masks_gives_masks_but_a_fade_stays_photos(tmp_path):
                 append(picture)
     np.testing.assert_array_equal([image for *_, image in Video(tmp_path / "masks.mp4")], [square[..., 0] > 0] * 3)
     assert [image.shape for *_, image in Video(tmp_path / "fade.avi")] == [square.shape] * 3
+
+
+def test_a_grey_video_gives_photos(tmp_path):
+    with write_video(tmp_path / "night.mp4") as append:
+        append(np.dstack([frame(1)[..., 0]] * 3))
+    assert [image.shape for *_, image in Video(tmp_path / "night.mp4")] == [(48, 64, 3)]
 
 
 def test_a_full_disk_is_an_error_and_the_old_video_survives(tmp_path):
@@ -119,6 +211,13 @@ def test_an_iterable_is_read_one_frame_at_a_time():
     np.testing.assert_array_equal(image, frame(0))
 
 
+def test_an_iterable_takes_its_times_from_the_caller():
+    assert [time for _, time, _ in Video([frame(0)] * 3, "bgr", times=[100, 100.25, 102])] == [0, 0.25, 2]
+    for times in ([0, 1], [0, 1, 1]):
+        with pytest.raises(ValueError, match="frame 2"):
+            list(Video([frame(0)] * 3, "bgr", times=times))
+
+
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     before = write(tmp_path / "out.mp4").read_bytes()
     with pytest.raises(ValueError, match=r"out\.mp4: frame 1"), write_video(tmp_path / "out.mp4") as append:
@@ -134,7 +233,7 @@ class Camera:
         self.allowed, self.waiting = threading.Semaphore(0), threading.Semaphore(0)
         self.released = threading.Event()
         self.release = self.released.set
-        self.count = 0
+        self.count, self.failing = 0, ()
 
     def isOpened(self):
         return True
@@ -148,13 +247,14 @@ class Camera:
         self.waiting.release()
         self.allowed.acquire()
         self.count += 1
-        return self.count <= COUNT, frame(self.count - 1)
+        return self.count <= COUNT and self.count not in self.failing, frame(self.count - 1)
 
 
 @pytest.fixture
 def camera(monkeypatch):
     camera = Camera()
     monkeypatch.setattr(cv2, "VideoCapture", lambda _: camera)
+    monkeypatch.setattr("spore.hand.io.cameras._RETRY_SECONDS", 0)
     return camera
 
 
@@ -173,7 +273,27 @@ def test_a_camera_drops_stale_frames_and_is_released(camera):
     assert camera.released.wait(10)
 
 
-def test_a_camera_that_stops_is_an_error(camera):
-    camera.allowed.release(COUNT + 1)
-    with pytest.raises(OSError, match="camera 0: stopped"):
+def test_a_cameras_times_are_the_clocks(camera):
+    frames = iter(Video(0))
+    camera.allowed.release()
+    assert next(frames)[1] == 0
+    sleep(0.2)
+    camera.allowed.release()
+    assert next(frames)[1] >= 0.2
+    camera.allowed.release(100)
+    frames.close()
+
+
+def test_a_camera_outlasts_failed_reads_and_ends_with_a_warning(camera):
+    camera.failing = (1, 5, 6)
+    camera.allowed.release(100)
+    with pytest.warns(UserWarning, match="camera 0: stopped"):
+        *_, (_, _, image) = Video(0)
+    assert index_of(image) == COUNT - 1
+
+
+def test_a_camera_that_never_delivers_is_an_error(camera):
+    camera.failing = range(100)
+    camera.allowed.release(100)
+    with pytest.raises(OSError, match="camera 0: delivers no frames"):
         list(Video(0))

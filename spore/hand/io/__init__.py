@@ -1,5 +1,8 @@
 """What lies under `images`, `video`, `labels` and `gloves`, which are the modules that users import.
 
-pixels    tell a mask from a photo, and bring each into one form
-tables    read and write CSV
+decoding    an image file's bytes to pixels (Pillow)
+pixels      pixels of any type to a BGR photo or a mask; masks says which
+playback    a video file or a stream to frames and their times (PyAV); recording is the way back
+cameras     a camera's newest frame, timed by the clock
+tables      read and write CSV
 """

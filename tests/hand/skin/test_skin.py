@@ -51,8 +51,7 @@ def test_a_box_finds_skin_that_the_light_has_turned_grey():
 
 
 def test_a_grey_photo_has_no_skin():
-    with pytest.warns(UserWarning, match="grey photo"):
-        assert not skin_mask(photograph(TONES["light"], WALLS["black"])[..., 1]).any()
+    assert not skin_mask(photograph(TONES["light"], WALLS["black"])[..., 1]).any()
 
 
 def test_refining_outlines_a_small_hand():
