@@ -6,10 +6,14 @@ import signal
 import threading
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_unfinished: set[Path] = set()  # the temporary files of every thread, as a signal unwinds only the main one
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_unfinished.clear)  # those files are the parent's
 
 
 @contextmanager
@@ -35,6 +39,8 @@ def tidy_termination() -> Iterator[None]:
         for number in numbers:
             signal.signal(number, signal.SIG_DFL)
         if received:
+            for temporary in list(_unfinished):
+                temporary.unlink(missing_ok=True)
             signal.raise_signal(received[0])
 
 
@@ -49,6 +55,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     temporary = target.with_name(f".{uuid.uuid4().hex}{Path(path).suffix}")
     with tidy_termination():
         try:
+            _unfinished.add(temporary)
             yield temporary
             if target.exists():
                 shutil.copymode(target, temporary)
@@ -59,6 +66,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             raise OSError(error.errno, error.strerror, str(path)) from error  # not the temporary name
         finally:
             temporary.unlink(missing_ok=True)
+            _unfinished.discard(temporary)
 
 
 @contextmanager
@@ -72,7 +80,7 @@ def adding(folder: Path, names: Sequence[str | Path]) -> Iterator[Path]:
             raise _taken(folder / name)
     draft = folder / f".{uuid.uuid4().hex}"
     with tidy_termination(), ExitStack() as always, ExitStack() as undo:
-        always.callback(shutil.rmtree, draft, ignore_errors=True)
+        always.callback(_remove, draft)
         subfolders = {Path(name).parent for name in names}
         for subfolder in subfolders:
             (draft / subfolder).mkdir(parents=True, exist_ok=True)
@@ -88,6 +96,11 @@ def adding(folder: Path, names: Sequence[str | Path]) -> Iterator[Path]:
                 undo.callback((folder / name).unlink)
                 shutil.move(draft / name, folder / name)
         undo.pop_all()
+
+
+def _remove(draft: Path) -> None:
+    with suppress(OSError):  # under a new name, no thread that is still at work can add to it
+        shutil.rmtree(draft.rename(draft.with_name(draft.name + "~")))
 
 
 def _taken(path: Path) -> FileExistsError:

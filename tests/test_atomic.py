@@ -39,9 +39,19 @@ def test_an_interrupted_set_leaves_nothing(tmp_path):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP], ids=lambda number: number.name)
 def test_a_program_killed_in_a_save_dies_of_it_and_leaves_the_old_file(number, tmp_path):
     program = f"""
-import signal, sys
+import signal, sys, threading
 from spore.atomic import replacing
 signal.signal({number}, signal.SIG_DFL)
+
+def save_slowly():
+    with replacing(sys.argv[1] + "2") as temporary:
+        temporary.write_text("new")
+        begun.set()
+        threading.Event().wait(30)
+
+begun = threading.Event()
+threading.Thread(target=save_slowly, daemon=True).start()
+begun.wait()
 with replacing(sys.argv[1]) as temporary:
     temporary.write_text("new")
     signal.raise_signal({number})
