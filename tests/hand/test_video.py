@@ -48,10 +48,10 @@ def test_odd_sizes_are_padded_and_not_cropped(tmp_path):
     assert next(iter(Video(write(tmp_path / "odd.mp4", (47, 63)))))[2].shape == (48, 64, 3)
 
 
-def encode(path, codec, milliseconds, sound_seconds=0, aspect=None, options=None):
+def encode(path, codec, milliseconds, sound_seconds=0, aspect=None, tick=Fraction(1, 1000)):
     """Write numbered frames at these times, without our own writer."""
-    with av.open(str(path), "w", container_options=options) as container:
-        stream = container.add_stream(codec, 25, width=64, height=48, time_base=Fraction(1, 1000), bit_rate=10**7)
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(codec, 25, width=64, height=48, time_base=tick, bit_rate=10**7)
         if aspect:
             stream.codec_context.sample_aspect_ratio = aspect
         if sound_seconds:
@@ -97,7 +97,8 @@ UNEVEN = [0, 20, 40, 140, 240, 1000, 1020, 1500]
         ("late start.ts", "libx264", range(9000, 9400, 40), {}),
         ("long sound.mkv", "libx264", range(0, 400, 40), {"sound_seconds": 3}),
         ("trimmed.mp4", "libx264", range(-800, 400, 40), {}),
-        ("no times.h264", "libx264", range(0, 400, 40), {}),
+        ("no times.h264", "libx264", range(0, 400, 20), {"tick": Fraction(1, 50)}),
+        ("no rate.h264", "libx264", [0, 33, 67, 100], {}),
     ],
 )
 @pytest.mark.filterwarnings("error")

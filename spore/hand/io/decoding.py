@@ -28,6 +28,8 @@ def decode_picture(path: str | os.PathLike) -> np.ndarray:
             image = Image.open(file, formats=_FORMATS)
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
+            if image.format in ("JPEG", "MPO"):  # the same pixels as Pillow's, without two copies
+                return _opencv(path, cv2.IMREAD_ANYCOLOR)
             ImageOps.exif_transpose(image, in_place=True)
         except Image.DecompressionBombError:
             raise ValueError(f"{path}: is over the limit of {MAX_PIXELS // 10**6} megapixels") from None

@@ -74,6 +74,6 @@ def _is_cut_out(colours: np.ndarray, opaque: np.ndarray) -> bool:
 
 
 def _fill_margin(colours: np.ndarray, opaque: np.ndarray) -> np.ndarray:
-    """Paint over what is transparent, and so may hold anything, with the usual colour at the picture's edge."""
+    """Paint over what is transparent, and so may hold anything, with a grey as bright as the picture's edge."""
     edge = cv2.morphologyEx(opaque.view(np.uint8), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).view(bool) & opaque
-    return np.where(opaque[..., None], colours, np.median(colours[edge], axis=0).astype(np.uint8))
+    return np.where(opaque[..., None], colours, np.uint8(np.median(colours[edge])))

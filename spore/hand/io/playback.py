@@ -52,7 +52,10 @@ class Playback:
         self._stream = stream
         self.is_camera = self._is_stream and self._container.format.name == "mpjpeg"
         stream.thread_type = "SLICE" if self._is_stream else "AUTO"  # a thread for each frame would delay a live one
-        self.fps = float(stream.average_rate or stream.guessed_rate or 0) or None
+        # A bare stream, such as a .h264 file, tells only its decoder its rate, and some give their clock's instead.
+        is_bare = av.format.Flags.no_timestamps in av.format.Flags(self._container.format.flags)
+        rate = float((stream.codec_context.framerate if is_bare else stream.average_rate) or stream.guessed_rate or 0)
+        self.fps = None if rate == 0 or (is_bare and rate >= 1000) else rate
         self._duration = (self._container.duration or 0) / av.time_base
         self.length = stream.frames or round(self._duration * (self.fps or 0)) or None
 
