@@ -13,14 +13,36 @@ GAINS: dict[str, int]  # addresses of the built-in gains
 def encode_columns(X: np.ndarray, offsets: np.ndarray, factors: np.ndarray) -> np.ndarray:
     """`float32((X - offsets) * factors).T`, exactly as the walks compute it."""
 
-def bin_column(values: np.ndarray, max_bins: int, edges: np.ndarray, bins: np.ndarray) -> None:
-    """Choose one feature's `edges` and fill its `bins`. NaN gets the bin `len(edges)`."""
+def bin_column(values: np.ndarray, max_bins: int, n_merged: int, bounds: np.ndarray, bins: np.ndarray) -> None:
+    """Fill one feature's `bins` and their `bounds`: a bin for each of up to `max_bins` values, or else `n_merged` bins.
+
+    NaN gets the bin `len(bounds)`.
+    """
 
 def standard_scores(values: np.ndarray, centre: float, scale: float, out: np.ndarray) -> None:
     """`int16((values - centre) * scale)`, as oblique splits read a feature."""
 
 def draw_bag(seed: int, n_units: int, n_draws: int, ends: np.ndarray | None) -> np.ndarray:
     """How often each unit comes up in draws with replacement: evenly, or by the running sum `ends` of its chances."""
+
+def random_fractions(seed: int, count: int) -> np.ndarray:
+    """Uniform numbers from 0 to below 1."""
+
+class BinnedTable:
+    """One thread's view of the arrays of a `spore.trees.binning.Binned`, and of its `find_detail`."""
+
+    def __init__(
+        self,
+        by_column: np.ndarray,
+        by_row: np.ndarray | None,
+        bounds: np.ndarray,
+        X: np.ndarray | None,
+        offsets: np.ndarray,
+        factors: np.ndarray,
+        has_detail: np.ndarray,
+    ) -> None: ...
+    def measure_detail(self, features: np.ndarray, rows: np.ndarray, response: np.ndarray) -> np.ndarray:
+        """(features, 2): how the `rows`' response covaries between neighbours within a bin, and the standard error."""
 
 class Objective:
     """Each row's statistics (rows, k) or class (rows,), and the gain: a C function's address or a Python function."""
@@ -39,9 +61,7 @@ class TreeGrower:
 
     def __init__(
         self,
-        by_column: np.ndarray,
-        by_row: np.ndarray | None,
-        edges: np.ndarray,
+        table: BinnedTable,
         objectives: list[Objective],
         *,
         p_first: float,

@@ -33,6 +33,8 @@ standard_scores = _grow.standard_scores
 
 GAINS = _grow.GAINS
 draw_bag = _grow.draw_bag
+random_fractions = _grow.random_fractions
+BinnedTable = _grow.BinnedTable
 Objective = _grow.Objective
 GrowingTree = _grow.GrowingTree
 TreeGrower = _grow.TreeGrower

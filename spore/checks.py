@@ -65,6 +65,12 @@ def check_targets(y: ArrayLike | None, n_rows: int, name: str = "y") -> np.ndarr
     return targets
 
 
+def check_forest_targets(y: ArrayLike | None, n_rows: int) -> np.ndarray:
+    """The same, where a single column is (n,), as in scikit-learn. Else `prediction - y` would broadcast unseen."""
+    targets = check_targets(y, n_rows)
+    return targets[:, 0] if targets.shape[1:] == (1,) else targets
+
+
 def check_labels(labels: ArrayLike | None, n_rows: int, name: str = "y") -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and each row's index among them."""
     require(labels is not None, "This estimator requires y to be passed, but the target y is None")

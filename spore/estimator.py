@@ -162,6 +162,14 @@ class Estimator(Stored):
     def __sklearn_is_fitted__(self) -> bool:
         return any(map(_is_fitted_name, vars(self)))
 
+    @property
+    def _estimator_type(self) -> str | None:
+        """What scikit-learn before 1.6 reads in place of the tags, as when it stratifies a classifier's folds."""
+        return self._task
+
+    def _more_tags(self) -> dict[str, bool]:
+        return {"allow_nan": True, "multioutput": self._task == "regressor"}
+
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags
 
@@ -174,13 +182,14 @@ class Estimator(Stored):
         )
 
     def get_metadata_routing(self) -> Any:
-        """Where scikit-learn's metadata routing is on, ask for `sample_weight`."""
+        """Where scikit-learn's metadata routing is on, ask for each of the rows' arguments that a method takes."""
         from sklearn.utils.metadata_routing import MetadataRequest
 
         request = MetadataRequest(type(self).__name__)
         for method in ("fit", "score"):
-            if hasattr(self, method) and "sample_weight" in inspect.signature(getattr(self, method)).parameters:
-                getattr(request, method).add_request(param="sample_weight", alias=True)
+            taken = inspect.signature(getattr(self, method)).parameters if hasattr(self, method) else ()
+            for name in {"sample_weight", "groups", "labels", "extras"}.intersection(taken):
+                getattr(request, method).add_request(param=name, alias=True)
         return request
 
     def _check_fitted(self) -> None:

@@ -37,14 +37,16 @@ cdef cnp.ndarray open_table(
     return X
 
 
+cdef inline float encode(const char *cell, bint is_double, double offset, double factor) noexcept nogil:
+    return <float>((((<double *>cell)[0] if is_double else (<float *>cell)[0]) - offset) * factor)
+
+
 cdef inline void encode_row(
     const Table *table, const char *row, Py_ssize_t stride, bint is_double, float *out, Py_ssize_t out_stride
 ) noexcept nogil:
     cdef Py_ssize_t j
-    cdef double value
     for j in range(table.n_columns):
-        value = (<double *>(row + j * stride))[0] if is_double else (<float *>(row + j * stride))[0]
-        out[j * out_stride] = <float>((value - table.offsets[j]) * table.factors[j])
+        out[j * out_stride] = encode(row + j * stride, is_double, table.offsets[j], table.factors[j])
 
 
 cdef const float *read_rows(const Table *table, Py_ssize_t first, Py_ssize_t count, float *buffer) noexcept nogil:

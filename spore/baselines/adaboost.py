@@ -37,7 +37,7 @@ class AdaBoostForest(Baseline, kind="adaboost_forest"):
         weights, forests, votes = np.ones(len(X)), [], []
         for _ in range(check_count(self.n_stages, "n_stages", 1)):
             forests.append(self._new(ForestRegressor, random, criterion="gaussian").fit(X, y, weights))
-            wrong = np.linalg.norm(forests[-1].predict(X) - y, axis=1) > self.threshold
+            wrong = np.linalg.norm(forests[-1].predict(X).reshape(y.shape) - y, axis=1) > self.threshold
             beta = np.clip(np.average(wrong, weights=weights), 1e-6, 1 - 1e-6) ** self.power
             weights = np.where(wrong, weights, beta * weights)
             votes.append(np.log(1 / beta))

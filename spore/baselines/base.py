@@ -6,7 +6,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spore.checks import check_targets
+from spore.checks import check_forest_targets
 from spore.columns import Columns, read_table
 from spore.estimator import Estimator, reads_one_fit
 from spore.forests import DensityForest, Forest
@@ -41,7 +41,7 @@ class Baseline(Estimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from X, (rows, features), and y, (rows,) or (rows, d)."""
         X, columns = read_table(X)
-        y = check_targets(y, len(X))
+        y = check_forest_targets(y, len(X))
         fitted = self._fit(X, y.reshape(len(y), -1), np.random.default_rng(self.random_state))
         return self._set_fitted(columns_=columns, **fitted, target_shape_=y.shape[1:])
 

@@ -75,7 +75,11 @@ class MultiLayeredForest(Baseline, kind="multi_layered_forest"):
 
     def _combine(self, X: np.ndarray) -> np.ndarray:
         layer, posteriors = self.first_layer_, _posteriors(self.experts_, X)
-        weights = layer.predict(X) if self.marginalization == "regression" else layer.predict_proba(X)
+        weights = (
+            layer.predict(X).reshape(len(X), len(posteriors))
+            if self.marginalization == "regression"
+            else layer.predict_proba(X)
+        )
         if self.marginalization == "best":  # equations 24 and 25
             return self.grid_.mode(posteriors[weights.argmax(1), np.arange(len(X))])
         if self.marginalization == "modes":  # equation 26

@@ -32,8 +32,9 @@ class Forest(Estimator):
         The fewest distinct rows in a node that is split, and in a leaf.
     max_features : int, float, "sqrt", "log2" or None
         The features tried at a node: a number, a share, a function of their number, or all.
-    max_bins : int
-        Each feature is cut into at most this many bins, up to 65,535. Past 255, a value takes two bytes.
+    max_bins : int or None
+        By default, a node bins its own values anew wherever the table's bins are too coarse for it, and splits are as
+        good as exact ones. A number, up to 65,535, cuts each feature into at most that many bins once and for all.
     split : "axis" or "oblique"
         With "oblique", a node also tries directions that it fits by ridge regression.
     oblique_features : int
@@ -69,7 +70,7 @@ class Forest(Estimator):
     min_samples_split: int | float = 2
     min_samples_leaf: int | float = 1
     max_features: int | float | str | None = 1.0
-    max_bins: int = 255
+    max_bins: int | None = None
     split: str = "axis"
     oblique_features: int = 32
     oblique_ridge: float = 1.0

@@ -29,8 +29,7 @@ class ForestClassifier(Forest, kind="forest_classifier"):
     Parameters
     ----------
     class_weight : "balanced" or dict of label to weight, optional
-        Multiplies a row's chance of being drawn; with `groups` or without `bootstrap`, its weight.
-        "balanced" gives each class the same weight in all.
+        Multiplies the rows' `sample_weight`. "balanced" gives each class the same weight in all.
 
     Attributes
     ----------
@@ -65,8 +64,8 @@ class ForestClassifier(Forest, kind="forest_classifier"):
         """Grow the forest on the labels `y`, (rows,). The other arguments are those of `ForestRegressor.fit`."""
         table = read_table(X)
         (classes, codes), criterion = check_labels(y, len(table.values)), as_criterion(self.criterion)
-        class_weights = None if self.class_weight is None else self._weigh_classes(classes, codes, sample_weight)[codes]
-        grower = ForestGrower(self, table, sample_weight, groups, class_weights)
+        weights = sample_weight if self.class_weight is None else self._weigh_classes(classes, codes, sample_weight)
+        grower = ForestGrower(self, table, weights, groups)
         targets = grower.targets(codes.astype(np.float64), codes, extras)
         trees, lists = grower.grow(criterion, targets, partial(leaf_lists, width=len(classes)), targets.labels)
         model = ClassModel(trees, classes, LeafLists.join(lists), bags=grower.bags if self.oob_score else None)
@@ -97,14 +96,17 @@ class ForestClassifier(Forest, kind="forest_classifier"):
         return accuracy(y, self.predict(X), sample_weight)
 
     def _weigh_classes(self, classes: np.ndarray, codes: np.ndarray, sample_weight: ArrayLike | None) -> np.ndarray:
+        """The rows' weights, times those of their classes."""
+        check_weights(sample_weight, len(codes))
+        weights = np.ones(len(codes)) if sample_weight is None else np.asarray(sample_weight, float)
         given, labels = self.class_weight, classes.tolist()
         if not isinstance(given, Mapping):
             check_choice(given, "class_weight, if it is no dict,", ("balanced", None))
-            totals = np.bincount(codes, check_weights(sample_weight, len(codes)))
-            return 1 / np.where(totals, totals, 1)
+            totals = np.bincount(codes, weights)
+            return weights / np.where(totals, totals, 1)[codes] * totals[totals > 0].mean()
         # A fold of a search may lack a class. But a stray name beside an unnamed class is a misspelling.
         stray = given.keys() - set(labels)
         require(not stray or given.keys() >= set(labels), f"class_weight has labels that are not in y: {stray}")
         factors = np.array([given.get(label, 1) for label in labels], float)
         require(all_within(factors, 0, np.inf), f"class_weight must be finite and not negative, not {given!r}")
-        return factors
+        return weights * factors[codes]

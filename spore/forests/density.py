@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spore.checks import all_within, check_choice, check_labels, check_targets
+from spore.checks import all_within, check_choice, check_forest_targets, check_labels
 from spore.columns import read_table
 from spore.criteria import Entropy, GaussianEntropy, Mixed, as_criterion
 from spore.estimator import derived, needs_labels
@@ -91,7 +91,7 @@ class DensityForest(Forest, kind="density_forest"):
         """Grow the forest. `labels`, (rows,), are classes; the other arguments are those of `ForestRegressor.fit`."""
         table = read_table(X)
         X = table.values
-        y = check_targets(y, len(X))
+        y = check_forest_targets(y, len(X))
         classes, codes = (None, None) if labels is None else check_labels(labels, len(X), "labels")
         default = GaussianEntropy() if labels is None else Mixed(GaussianEntropy(), Entropy())
         criterion = as_criterion(default if self.criterion is None else self.criterion)

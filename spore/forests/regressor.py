@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spore.checks import check_targets
+from spore.checks import check_forest_targets
 from spore.columns import read_table
 from spore.criteria import Criterion, as_criterion
 from spore.estimator import derived
@@ -64,7 +64,7 @@ class ForestRegressor(Forest, kind="forest_regressor"):
             Passed to the criterion.
         """
         table = read_table(X)
-        y, criterion = check_targets(y, len(table.values)), as_criterion(self.criterion)
+        y, criterion = check_forest_targets(y, len(table.values)), as_criterion(self.criterion)
         grower = ForestGrower(self, table, sample_weight, groups)
         targets = grower.targets(y, extras=extras)
         periods = criterion.periods(targets)

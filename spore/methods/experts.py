@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from spore.checks import check_labels, check_targets, check_weights
+from spore.checks import check_forest_targets, check_labels, check_weights
 from spore.columns import read_table
 from spore.estimator import clone
 from spore.forests import DensityForest, Forest, Grid
@@ -37,7 +37,7 @@ class TrainingSet:
         classes, codes = None, None
         if is_classifier or labels is not None:
             classes, codes = check_labels(y, len(X)) if is_classifier else check_labels(labels, len(X), "labels")
-        targets = None if is_classifier else check_targets(y, len(X))
+        targets = None if is_classifier else check_forest_targets(y, len(X))
         weights = check_weights(sample_weight, len(X))
         return cls(X, table, targets, classes, codes, weights, groups, extras)
 

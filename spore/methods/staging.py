@@ -94,7 +94,7 @@ class StagedForest(MixtureEstimator, kind="staged_forest"):
     @classmethod
     def paper(cls, **parameters: Any) -> Self:
         """The paper's recipe, for two angles in degrees. Keywords change this estimator's parameters."""
-        shape: dict[str, Any] = {"max_depth": 10, "min_samples_leaf": 20, "max_features": 1}
+        shape: dict[str, Any] = {"max_depth": 10, "min_samples_leaf": 20, "max_features": 1, "max_bins": 255}
         criterion = Mixed(GaussianEntropy(), Entropy(), p_regression=0.9)
         expert = DensityForest(100, criterion=criterion, **shape, cell_size=2.0, bandwidth=3.0, point="mode", snap=True)
         staged = cls(expert, 5, 6.0, prior_width=3.0, out_of_bag=False, weights_regressor=ForestRegressor(100, **shape))

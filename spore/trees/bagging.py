@@ -9,6 +9,8 @@ import numpy as np
 
 from spore import _forest
 
+_HELD_OUT = 0.1  # the least share of the trees that leave a unit out, where out-of-bag figures are wanted
+
 
 def draw_seeds(random_state: Any, count: int) -> list[int]:
     """One seed for each tree, from None, a whole number, or a NumPy generator."""
@@ -26,25 +28,46 @@ class Bootstrap:
     Attributes
     ----------
     n_units, n_draws : int
-    ends : (units,) float64 or None
-        The running sum of the units' chances, if those differ.
+    chances : (units,) float64 or None
+        In proportion to which they are drawn, if those differ.
+    absences : (units,) float64 or None
+        The probability that a unit takes no part in a tree's draw.
     """
 
     n_units: int
     n_draws: int
-    ends: np.ndarray | None = None
+    chances: np.ndarray | None = None
+    absences: np.ndarray | None = None
+
+    @classmethod
+    def by_weight(cls, weights: np.ndarray, n_draws: int, holds_out: bool) -> Bootstrap:
+        """With `holds_out`, a unit that every bag would draw stays out of some, whose trees can then judge it."""
+        if weights.min() == weights.max():
+            return cls(len(weights), n_draws)
+        missed = np.exp(-n_draws * weights / weights.sum())
+        absences = np.maximum(_HELD_OUT - missed, 0) / (1 - np.minimum(missed, _HELD_OUT))
+        if not holds_out or not absences.any():
+            return cls(len(weights), n_draws, weights)
+        return cls(len(weights), n_draws, weights / (1 - absences), absences)
 
     def counts(self, seed: int) -> np.ndarray:
         """(units,): how often each is drawn."""
-        return _forest.draw_bag(seed, self.n_units, self.n_draws, self.ends)
+        chances: Any = self.chances
+        if self.absences is not None:
+            takes_part = _forest.random_fractions(seed ^ 1, self.n_units) >= self.absences
+            chances = chances * (takes_part | ~takes_part.any())
+        return _forest.draw_bag(seed, self.n_units, self.n_draws, None if chances is None else np.cumsum(chances))
 
 
 def bag_weights(seed: int, weights: np.ndarray, units: np.ndarray | None, bootstrap: Bootstrap | None) -> np.ndarray:
-    """The rows' weights in one tree: times the number of draws of their unit."""
+    """The rows' weights in one tree. For a bootstrap, `weights` must be relative to their unit's mean."""
     if bootstrap is None:
         return weights
     counts = bootstrap.counts(seed)
-    return weights * (counts if units is None else counts[units])
+    if units is None:
+        return counts.astype(np.float64)
+    # Rounding at random leaves a light row out of most bags. Were it only weighted, a pure leaf would forget that.
+    return np.floor(weights * counts[units] + _forest.random_fractions(seed ^ 2, len(units)))
 
 
 @dataclass(frozen=True)

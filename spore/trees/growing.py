@@ -41,8 +41,9 @@ def leaf_lists(tree: Tree, weights: np.ndarray, items: np.ndarray, width: int) -
 class ForestGrower:
     """A binned training table, on which trees are grown with the parameters of `forest`.
 
-    Rows of weight 0 are dropped first, and `rows` selects the others. A row's `class_weights` multiplies its chance of
-    being drawn into a bag, or its weight where rows are not drawn one by one.
+    Rows of weight 0 are dropped first, and `rows` selects the others. As in scikit-learn, a row's weight is its chance
+    of being drawn into a bag, and only without a bootstrap its weight within the trees. `holds_out` says that
+    out-of-bag figures are wanted whatever `oob_score` is.
     """
 
     def __init__(
@@ -51,25 +52,32 @@ class ForestGrower:
         table: Table,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
-        class_weights: np.ndarray | None = None,
+        holds_out: bool = False,
     ) -> None:
         X = table.values
         weights = check_weights(sample_weight, len(X))
-        chances = class_weights if forest.bootstrap and groups is None else None
-        if class_weights is not None:
-            weights = check_weights(weights * (class_weights if chances is None else class_weights > 0), len(X))
         self.rows: np.ndarray | slice = slice(None) if weights.all() else np.flatnonzero(weights)
         self.weights, self.columns, self.forest = weights[self.rows], table.columns, forest
         self.seeds = draw_seeds(forest.random_state, check_count(forest.n_estimators, "n_estimators", 1))
 
-        self.grouped = groups is not None
-        self.units, n_units = _number_units(groups, weights)
-        self.bootstrap = _bootstrap(forest, n_units, None if chances is None else chances[self.rows])
+        check_choice(forest.bootstrap, "bootstrap", (True, False))
+        check_choice(forest.oob_score, "oob_score", (True, False))
+        require(forest.bootstrap or not forest.oob_score, "oob_score needs bootstrap=True")
+        require(forest.bootstrap or forest.max_samples is None, "max_samples needs bootstrap=True")
+        self.units = _number_units(groups, weights)
+        kept_units = self.units[self.rows]
+        self.bootstrap, self._bagged = None, (self.weights, None if groups is None else kept_units)
+        if forest.bootstrap:
+            unit_weights = np.bincount(kept_units, self.weights) / np.bincount(kept_units)
+            heaviest = 1.0 if sample_weight is None else float(np.max(np.asarray(sample_weight, float)))
+            n_draws = _count_draws(forest.max_samples, len(unit_weights), heaviest * float(unit_weights.sum()))
+            self.bootstrap = Bootstrap.by_weight(unit_weights, n_draws, holds_out or forest.oob_score)
+            self._bagged = self.weights / unit_weights[kept_units], self._bagged[1]
 
         self.max_depth = 2**31 - 1 if forest.max_depth is None else check_count(forest.max_depth, "max_depth", 1)
         self.settings = _grower_settings(forest, len(self.weights), X.shape[1])
         check_choice(forest.split, "split", ("axis", "oblique"))
-        max_bins = check_count(forest.max_bins, "max_bins", 2, 65535)
+        max_bins = None if forest.max_bins is None else check_count(forest.max_bins, "max_bins", 2, 65535)
         self.binned = bin_table(table, self.rows, max_bins, forest.split == "oblique", count_threads(forest.n_jobs))
 
     def targets(self, y: np.ndarray | None, labels: np.ndarray | None = None, extras: Any = None) -> Targets:
@@ -92,8 +100,7 @@ class ForestGrower:
         from tqdm import tqdm
 
         plan, arrays = self._plan(criterion, targets)
-        units = self.units[self.rows] if self.grouped else None
-        arguments = (summarize, summarized, self.weights, units, *arrays)
+        arguments = (summarize, summarized, *self._bagged, *arrays)
         hidden = None if self.forest.verbose else True  # None shows the bar on a terminal
         with closing(grow_on_workers(plan, self.seeds, arguments, self.forest.n_jobs)) as growing:
             grown = list(tqdm(growing, "Growing", len(self.seeds), unit="tree", leave=False, disable=hidden))
@@ -101,7 +108,7 @@ class ForestGrower:
 
     def new_tree(self, seed: int) -> tuple[_forest.GrowingTree, np.ndarray]:
         """A tree of one leaf, to grow step by step with a `tree_grower`, and its rows' weights."""
-        bag = bag_weights(seed, self.weights, self.units[self.rows], self.bootstrap)
+        bag = bag_weights(seed, *self._bagged, self.bootstrap)
         return _forest.GrowingTree(bag, seed, len(self.binned.by_column)), bag
 
     def tree_grower(self, criterion: Criterion, targets: Targets) -> _forest.TreeGrower:
@@ -133,27 +140,30 @@ class ForestGrower:
         objectives = [prepare_objective(part, targets) for part in parts]
         gains = [(gain, n_responses) for _, gain, n_responses in objectives]
         settings = self.settings | {"p_first": p_first}
-        plan = Plan(settings, gains, len(self.weights), self.max_depth, self.bootstrap)
-        table = self.binned.by_column, self.binned.by_row, self.binned.edges, self.binned.scores
-        return plan, (*table, *(values for values, _, _ in objectives))
+        plan = Plan(settings, gains, len(self.weights), self.columns.count, self.max_depth, self.bootstrap)
+        search = self.settings["max_features"], count_threads(self.forest.n_jobs)
+        has_detail = np.any([self.binned.find_detail(values, *search) for values, _, _ in objectives], axis=0)
+        return plan, (self.binned.scores, *self.binned.arrays, has_detail, *(values for values, _, _ in objectives))
 
 
-def _number_units(groups: ArrayLike | None, weights: np.ndarray) -> tuple[np.ndarray, int]:
-    """Number what bags draw, groups or else rows, with -1 for those of no weight. Returns their count too."""
+def _number_units(groups: ArrayLike | None, weights: np.ndarray) -> np.ndarray:
+    """Number what bags draw, groups or else rows, with -1 for those of no weight."""
     units = np.arange(len(weights)) if groups is None else number_values(groups, len(weights), "groups")[1]
     is_used = np.bincount(units, weights) > 0
-    return np.where(is_used, np.cumsum(is_used) - 1, -1).astype(np.int32)[units], int(is_used.sum())
+    return np.where(is_used, np.cumsum(is_used) - 1, -1).astype(np.int32)[units]
 
 
-def _bootstrap(forest: Any, n_units: int, chances: np.ndarray | None) -> Bootstrap | None:
-    check_choice(forest.bootstrap, "bootstrap", (True, False))
-    check_choice(forest.oob_score, "oob_score", (True, False))
-    if not forest.bootstrap:
-        require(not forest.oob_score, "oob_score needs bootstrap=True")
-        require(forest.max_samples is None, "max_samples needs bootstrap=True")
-        return None
-    n_draws = check_count(1.0 if forest.max_samples is None else forest.max_samples, "max_samples", 1, share_of=n_units)
-    return Bootstrap(n_units, n_draws, None if chances is None else np.cumsum(chances / chances.max()))
+def _count_draws(max_samples: Any, n_units: int, total_weight: float) -> int:
+    """A float is a share of the total weight, since weights count as repeats, but never of less than the units."""
+    if not isinstance(max_samples, float | np.floating):
+        return check_count(n_units if max_samples is None else max_samples, "max_samples", 1)
+    n_draws = max_samples * max(n_units, total_weight)
+    require(
+        0 < n_draws < 2**31,
+        f"max_samples={max_samples} asks for {n_draws:.3g} draws, as a share of the rows' total weight, where it"
+        " must be from 1 to 2**31 - 1: give their number",
+    )
+    return max(1, math.ceil(n_draws - 1e-9))
 
 
 def _grower_settings(forest: Any, n_rows: int, n_features: int) -> dict[str, Any]:

@@ -27,25 +27,19 @@ class Plan:
     settings: dict[str, Any]  # the grower's keywords
     gains: list[tuple[Gain, int]]  # for each criterion: the gain, and the number of responses
     n_rows: int
+    n_features: int
     max_depth: int
     bootstrap: Bootstrap | None
     abandoned: bytearray = field(default_factory=lambda: bytearray(1))  # set to stop the threads that still grow
 
-    def make_grower(
-        self,
-        by_column: np.ndarray,
-        by_row: np.ndarray | None,
-        edges: np.ndarray,
-        scores: np.ndarray | None,
-        *statistics: np.ndarray,
-    ) -> _forest.TreeGrower:
+    def make_grower(self, scores: np.ndarray | None, *arrays: Any) -> _forest.TreeGrower:
+        """From the arrays of a binned table, and then each criterion's statistics."""
+        table, statistics = _forest.BinnedTable(*arrays[: -len(self.gains)]), arrays[-len(self.gains) :]
         objectives = [
             _forest.Objective(values, gain.resolve(), n_responses)
             for values, (gain, n_responses) in zip(statistics, self.gains, strict=True)
         ]
-        return _forest.TreeGrower(
-            by_column, by_row, edges, objectives, scores=scores, abandoned=self.abandoned, **self.settings
-        )
+        return _forest.TreeGrower(table, objectives, scores=scores, abandoned=self.abandoned, **self.settings)
 
 
 def grow_on_workers(plan: Plan, seeds: list[int], arguments: tuple[Any, ...], n_jobs: int | None) -> Generator[Tree]:
@@ -70,14 +64,13 @@ def _grow_trees(
     summarized: np.ndarray,
     weights: np.ndarray,
     units: np.ndarray | None,
-    by_column: np.ndarray,
     *arrays: Any,
 ) -> list[Tree]:
     """One task. Every large array is an argument of its own, since only those reach a Dask worker just once."""
-    grower, trees = plan.make_grower(by_column, *arrays), []
+    grower, trees = plan.make_grower(*arrays), []
     for seed in seeds:
         bag = bag_weights(seed, weights, units, plan.bootstrap)
-        growing = _forest.GrowingTree(bag, seed, len(by_column))
+        growing = _forest.GrowingTree(bag, seed, plan.n_features)
         grower.grow(growing, plan.max_depth)
         tree = growing.export()
         tree["leaves"] = summarize(tree, bag, summarized)

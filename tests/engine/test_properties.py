@@ -35,7 +35,7 @@ def test_predictions_lie_among_the_targets_in_batches_and_alone(table, settings)
     forest = spore.ForestRegressor(3, **settings).fit(X, y)
     predicted, slack = forest.predict(X), 1e-12 * abs(y).max()
     assert (predicted >= y.min(0) - slack).all() and (predicted <= y.max(0) + slack).all()
-    np.testing.assert_array_equal(predicted, np.vstack([forest.predict(row[None]) for row in X]))
+    np.testing.assert_array_equal(predicted, np.concatenate([forest.predict(row[None]) for row in X]))
 
 
 @given(tables(), settings, st.booleans())

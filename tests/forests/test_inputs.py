@@ -207,7 +207,7 @@ def test_bad_shapes_and_an_unfitted_model_get_clear_errors(table):
 def test_rows_of_vanishing_weight_are_still_learned(table, tiny):
     X, y, _ = table
     weights = np.where(X[:, 0] > np.quantile(X[:, 0], 0.99), 1, tiny)
-    forest = spore.ForestRegressor(5, random_state=0).fit(X, y, weights)
+    forest = spore.ForestRegressor(5, bootstrap=False, random_state=0).fit(X, y, weights)
     assert forest.score(X, y) > 0.85 and np.isfinite(forest.feature_importances_).all()
 
 

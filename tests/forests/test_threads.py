@@ -1,9 +1,13 @@
 import _thread
 import multiprocessing
+import os
+import subprocess
+import sys
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
+import joblib
 import numpy as np
 import pytest
 
@@ -95,3 +99,62 @@ def test_a_wide_table_takes_no_memory_for_each_feature_of_each_tree():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8 * 4000 * 1000 and forest.feature_importances_.sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    "model", [spore.ForestClassifier(4), spore.DensityForest(4), spore.StagedForest(spore.DensityForest(4), 1)]
+)
+def test_a_fit_in_the_middle_of_a_prediction_does_not_show_in_it(model, table):
+    X = table[0]
+    expected = model.set_params(random_state=0).fit(X, np.round(9 * X[:, 0])).predict(X)
+
+    class Refitting:
+        def __array__(self, dtype=None, copy=None):
+            model.fit(X[:20], np.arange(20) % 2 + 50)
+            return X
+
+    np.testing.assert_array_equal(model.predict(Refitting()), expected)
+    assert model.predict(X).min() >= 50
+
+
+def test_a_thread_can_fit_and_predict_after_the_main_one_has_returned():
+    program = """if True:
+        import threading, numpy as np, spore
+        X = np.random.default_rng(0).normal(size=(20_000, 8))
+        forest = spore.ForestRegressor(8, max_depth=3, n_jobs=2, random_state=0).fit(X, X[:, 0])
+        expected = forest.predict(X)
+        def late():
+            threading.main_thread().join()
+            print((forest.fit(X, X[:, 0]).predict(X) == expected).all())
+        threading.Thread(target=late).start()
+    """
+    assert subprocess.check_output([sys.executable, "-c", program], text=True, timeout=60).strip() == "True"
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_the_multiprocessing_backend_grows_the_same_forest(table):
+    X, y, _ = table
+    forest = spore.ForestRegressor(4, n_jobs=2, random_state=0)
+    expected = forest.fit(X, y).predict(X)
+    with joblib.parallel_config("multiprocessing"):
+        np.testing.assert_array_equal(forest.fit(X, y).predict(X), expected)
+
+
+def test_a_criterion_that_cannot_be_sent_to_a_cluster_is_refused(table):
+    from distributed import Client
+
+    class Locked(spore.criteria.Criterion):
+        lock = threading.Lock()
+
+    with (
+        Client(processes=False, n_workers=1, threads_per_worker=2, dashboard_address=None),
+        joblib.parallel_config("dask"),
+        pytest.raises(ValueError, match="cannot be sent"),
+    ):
+        spore.ForestRegressor(4, criterion=Locked()).fit(*table[:2])
+
+
+def test_all_cores_are_those_that_joblib_allows():
+    program = "import spore.parallel; print(spore.parallel.count_threads(-1))"
+    limited = os.environ | {"LOKY_MAX_CPU_COUNT": "1"}  # which joblib weighs together with a container's quota
+    assert subprocess.check_output([sys.executable, "-c", program], text=True, env=limited).strip() == "1"

@@ -1,6 +1,14 @@
 # Choosing a feature's bin edges, and putting its values into bins.
 
 
+cdef struct Range:
+    float low, high
+
+
+cdef struct Cut:
+    uint16_t last, next  # the bins on either side of it, of those that hold some of a node's rows
+
+
 cdef inline float between(float low, float high) noexcept nogil:
     """A finite threshold that keeps `low` on its left and `high` on its right."""
     cdef float middle = <float>((<double>low + high) / 2)
@@ -8,17 +16,17 @@ cdef inline float between(float low, float high) noexcept nogil:
 
 
 cdef Py_ssize_t choose_edges(
-    const float *ordered, Py_ssize_t n, int32_t *starts, float *edges, Py_ssize_t limit
+    const float *ordered, Py_ssize_t n, int32_t *starts, float *edges, Py_ssize_t max_bins, Py_ssize_t limit
 ) noexcept nogil:
-    """Edges between all distinct values if `limit` allows. Else three in four at quantiles and the rest evenly
-    spaced, which keeps resolution in the tails of skewed features."""
+    """Edges between all distinct values if `max_bins` allows. Else up to `limit`: three in four at quantiles and
+    the rest evenly spaced, which keeps resolution in the tails of skewed features."""
     cdef Py_ssize_t i, n_distinct = 1, count = 0
     starts[0] = 0
     for i in range(1, n):
         starts[n_distinct] = i
         n_distinct += ordered[i] != ordered[i - 1]
     starts[n_distinct] = n
-    if n_distinct <= limit + 1:
+    if n_distinct <= max_bins:
         for i in range(1, n_distinct):
             edges[i - 1] = between(ordered[starts[i] - 1], ordered[starts[i]])
         return n_distinct - 1
@@ -58,23 +66,37 @@ cdef void bin_to_bytes(const float *values, Py_ssize_t n, const float *edges, in
     memcpy(out + whole, last_ranks, n - whole)
 
 
-def bin_column(const float[::1] values, Py_ssize_t max_bins, float[::1] edges, cnp.ndarray bins):
+cdef void find_bounds(const float *ordered, Py_ssize_t n, const float *edges, Range *bounds) noexcept nogil:
+    cdef Py_ssize_t i, bin = 0
+    bounds[0].low = ordered[0]
+    for i in range(1, n):
+        if ordered[i] > edges[bin]:
+            bounds[bin].high, bounds[bin + 1].low = ordered[i - 1], ordered[i]
+            bin += 1
+    bounds[bin].high = ordered[n - 1]
+
+
+def bin_column(
+    const float[::1] values, Py_ssize_t max_bins, Py_ssize_t n_merged, float[:, ::1] bounds, cnp.ndarray bins
+):
     ordered = np.sort(values)  # NaN goes last
     cdef const float[::1] present = ordered[:ordered.searchsorted(np.float32(NAN))]
     cdef int32_t[::1] starts = np.empty(present.shape[0] + 2, np.int32)
+    cdef float[::1] edges = np.full(bounds.shape[0], FLT_MAX, np.float32)
     cdef Py_ssize_t count = 0
     cdef uint8_t *out = <uint8_t *>cnp.PyArray_DATA(bins)
     cdef bint narrow_bins = cnp.PyArray_TYPE(bins) == cnp.NPY_UINT8
     with nogil:
-        edges[:] = FLT_MAX
+        bounds[:] = FLT_MAX
         if present.shape[0]:
-            count = choose_edges(&present[0], present.shape[0], &starts[0], &edges[0], max_bins - 1)
+            count = choose_edges(&present[0], present.shape[0], &starts[0], &edges[0], max_bins, n_merged - 1)
+            find_bounds(&present[0], present.shape[0], &edges[0], <Range *>&bounds[0, 0])
         if narrow_bins:
             bin_to_bytes(&values[0], values.shape[0], &edges[0], count, out)
     if not narrow_bins:
         bins[:] = np.searchsorted(edges[:count], values)
     if present.shape[0] < values.shape[0]:
-        bins[np.isnan(values)] = edges.shape[0]
+        bins[np.isnan(values)] = bounds.shape[0]
 
 
 def encode_columns(cnp.ndarray X, const double[::1] offsets, const double[::1] factors):

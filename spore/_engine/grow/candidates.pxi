@@ -6,22 +6,29 @@ cdef enum Missing:
     MISSING_RIGHT
 
 
+cdef struct Histogram:
+    # What a run of candidates was read from.
+    int32_t column
+    int32_t n_bins  # that hold some of the node's rows
+    bint is_rebinned  # whether those are the node's own bins, and not the table's
+    Missing missing
+
+
 cdef struct SplitInfo:
     # The search for one node's split, and the best that it has found.
     int32_t node
     bint is_last_try
     double *totals  # as in NodeSamples
     double gain
-    int32_t column  # -1 until a split is found
-    int32_t cut  # the last bin on the left
-    Missing missing
+    Histogram source  # its column is -1 until a split is found
+    Cut cut
 
 
 cdef struct Run:
     # Consecutive candidates that cut the same column.
     SplitInfo *split
-    int32_t column, stop
-    Missing missing
+    Histogram source
+    int32_t stop
 
 
 cdef Py_ssize_t first_largest(const double *values, Py_ssize_t count) noexcept nogil:
@@ -54,7 +61,7 @@ cdef class Candidates:
     cdef double *left
     cdef double *right
     cdef double *gains
-    cdef int32_t *cuts
+    cdef Cut *cuts
     cdef Run *runs
     cdef Py_ssize_t count, n_runs, n_statistics, batch, stride
 
@@ -68,11 +75,11 @@ cdef class Candidates:
         self.right = self.left + side
         self.sides = np.asarray(<double[:2 * side]>self.left).reshape(2, -1, self.stride)
         self.gains = <double *>reserve(self.memory, self.stride * sizeof(double))
-        self.cuts = <int32_t *>reserve(self.memory, self.stride * sizeof(int32_t))
+        self.cuts = <Cut *>reserve(self.memory, self.stride * sizeof(Cut))
         self.runs = <Run *>reserve(self.memory, self.stride * sizeof(Run))
 
-    cdef inline void end_run(self, SplitInfo *split, int32_t column, Missing missing, Py_ssize_t count) noexcept nogil:
-        self.runs[self.n_runs] = Run(split, column, count, missing)
+    cdef inline void end_run(self, SplitInfo *split, Histogram source, Py_ssize_t count) noexcept nogil:
+        self.runs[self.n_runs] = Run(split, source, count)
         self.n_runs += count > self.count
         self.count = count
 
@@ -80,6 +87,9 @@ cdef class Candidates:
         while run + 1 < self.n_runs and self.runs[run + 1].split == self.runs[run].split:
             run += 1
         return run
+
+    cdef inline int evaluate_if_full(self) except -1 nogil:
+        return self.evaluate() if self.count >= self.batch else 0
 
     cdef int evaluate(self) except -1 nogil:
         """Score the candidates, tell each search of its best, and start afresh."""
@@ -98,7 +108,7 @@ cdef class Candidates:
                 while self.runs[run].stop <= best:
                     run += 1
                 split.gain, split.cut = self.gains[best], self.cuts[best]
-                split.column, split.missing = self.runs[run].column, self.runs[run].missing
+                split.source = self.runs[run].source
             run, start = last + 1, self.runs[last].stop
         self.count = self.n_runs = 0
         return 0

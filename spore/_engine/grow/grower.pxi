@@ -3,7 +3,6 @@
 cdef enum:
     WORK_BETWEEN_SIGNALS = 20_000_000  # values added to histograms
     WORK_OF_DIRECTIONS = 20_000  # fitting them at a small node, in the same unit
-    SPARSE = 16  # a node is sparse if it holds less than one in this many of the table's rows
 
 
 cdef struct OpenNode:
@@ -19,13 +18,11 @@ cdef extern from "Python.h":
 cdef class TreeGrower:
     cdef list memory
     cdef object abandoned  # a byte that another thread sets to end the work
-    cdef const uint8_t *by_column
-    cdef const uint8_t *by_row  # or NULL
-    cdef const float[:, ::1] edges
+    cdef BinnedTable table
     cdef Py_ssize_t n_rows, n_features, max_features, min_leaf, min_split, batch, n_open, work
     cdef double p_first
     cdef Candidates first, second  # one for each criterion; the same where there is only one
-    cdef HistogramBuilder histograms
+    cdef HistogramBuilder histograms, own_histograms  # on the table's bins, and on a node's own
     cdef Projector projector
     cdef GrowingTree tree
     cdef OpenNode *open
@@ -36,24 +33,24 @@ cdef class TreeGrower:
     cdef int32_t *code_of_class
     cdef int32_t *features  # in order, between nodes
     cdef int32_t *swaps
+    cdef int32_t *tried
 
     def __init__(
-        self, cnp.ndarray by_column, cnp.ndarray by_row, const float[:, ::1] edges, list objectives, *, double p_first,
-        Py_ssize_t max_features, Py_ssize_t min_samples_leaf, Py_ssize_t min_samples_split, scores, oblique_features,
-        oblique_ridge, abandoned,
+        self, BinnedTable table, list objectives, *, double p_first, Py_ssize_t max_features,
+        Py_ssize_t min_samples_leaf, Py_ssize_t min_samples_split, scores, oblique_features, oblique_ridge, abandoned,
     ):
         cdef Objective first = objectives[0], second = objectives[len(objectives) - 1]
         cdef Py_ssize_t n_statistics = max(first.n_statistics, second.n_statistics), i
-        cdef Py_ssize_t width = packed_width(n_statistics), missing_bin = edges.shape[1]
-        self.memory, self.edges = [by_column, by_row], edges
-        self.by_column = <uint8_t *>cnp.PyArray_DATA(by_column)
-        self.by_row = NULL if by_row is None else <uint8_t *>cnp.PyArray_DATA(by_row)
-        self.n_features, self.n_rows = cnp.PyArray_DIM(by_column, 0), cnp.PyArray_DIM(by_column, 1)
+        cdef Py_ssize_t width = packed_width(n_statistics), missing_bin = table.missing_bin
+        self.memory, self.table, self.n_rows, self.n_features = [], table, table.n_rows, table.n_features
         self.p_first, self.max_features, self.abandoned = p_first, min(max_features, self.n_features), abandoned
         self.min_leaf, self.min_split = min_samples_leaf, max(min_samples_split, 2 * min_samples_leaf)
-        self.first = Candidates(first, missing_bin + 1)
-        self.second = self.first if second is first else Candidates(second, missing_bin + 1)
+        cdef Py_ssize_t n_bins = 1 + max(missing_bin, table.most_own_bins(self.n_rows, np.any(table.has_detail)))
+        self.first = Candidates(first, n_bins)
+        self.second = self.first if second is first else Candidates(second, n_bins)
         self.histograms = HistogramBuilder(missing_bin, width, min_samples_leaf)
+        if table.own_bins:
+            self.own_histograms = HistogramBuilder(OWN_BINS, width, min_samples_leaf)
         if scores is not None:
             self.projector = Projector(scores, oblique_features, oblique_ridge, n_statistics, missing_bin > 255)
 
@@ -70,6 +67,7 @@ cdef class TreeGrower:
         self.code_of_class = <int32_t *>reserve(self.memory, n_statistics * sizeof(int32_t))
         self.features = <int32_t *>reserve(self.memory, self.n_features * sizeof(int32_t))
         self.swaps = <int32_t *>reserve(self.memory, self.n_features * sizeof(int32_t))
+        self.tried = <int32_t *>reserve(self.memory, (self.n_features + N_DIRECTIONS) * sizeof(int32_t))
         for i in range(self.n_features):
             self.features[i] = i
 
@@ -107,7 +105,7 @@ cdef class TreeGrower:
     cdef int find_node_split(self, OpenNode task, Py_ssize_t place) except -1 nogil:
         cdef SplitInfo *split = self.splits + place
         cdef uint64_t seed = self.tree.nodes[task.node].seed
-        split.node, split.column = task.node, -1
+        split.node, split.source.column = task.node, -1
         split.is_last_try = task.is_retry or not 0 < self.p_first < 1
         # The mixed gain, equation 19 of Asad and Slabaugh: each node draws one of the two criteria.
         if (random_fraction(&seed) < self.p_first) != task.is_retry:
@@ -128,8 +126,10 @@ cdef class TreeGrower:
         # A built-in criterion splits any impure node, as it must to learn XOR. A user's must see a gain.
         split.gain = -INFINITY if candidates.objective.is_built_in else 0
 
-        # Draw more features, one at a time, while none of those drawn varies.
-        cdef Py_ssize_t i, n_drawn = 0, n_wanted = self.max_features
+        # Draw more features, one at a time, while none of those drawn varies. To a built-in criterion, all that part
+        # two rows are the same.
+        cdef bint is_pair = samples.n_rows == 2 and candidates.objective.is_built_in
+        cdef Py_ssize_t i, n_drawn = 0, n_wanted = 1 if is_pair else self.max_features
         cdef bint varies = False
         while not varies and n_drawn < self.n_features:
             for i in range(n_drawn, n_wanted):
@@ -152,64 +152,92 @@ cdef class TreeGrower:
         return self.projections + (split - self.splits) * N_DIRECTIONS
 
     cdef inline Column column(self, Py_ssize_t index, Py_ssize_t n_node_rows) noexcept nogil:
-        """By column, a sparse node would take a cache line for each bin. By row, its whole subtree stays in cache."""
+        """The features, and then the node's directions."""
         if index >= self.n_features:
             return Column(self.projector.columns[index - self.n_features], 1)
-        if self.by_row and n_node_rows * SPARSE < self.n_rows:
-            return Column(self.by_row + (index << self.histograms.wide_bins), self.n_features)
-        return Column(self.by_column + (index * self.n_rows << self.histograms.wide_bins), 1)
+        return self.table.column(index, n_node_rows)
 
     cdef int scan(
         self, const NodeSamples *samples, const int32_t *indices, Py_ssize_t count, SplitInfo *split,
         Candidates candidates,
     ) except -1 nogil:
         """List the splits of some columns. Returns whether any of them varies."""
+        cdef uint64_t *constant = &self.tree.nodes[split.node].constant
+        cdef int32_t *tried = self.tried
         cdef Column columns[GROUP]
-        cdef Py_ssize_t i, n_filled, done = 0
-        cdef bint varies = False
-        cdef Py_ssize_t column_work = (samples.n_rows + 64) * samples.width // 4
-        while done < count:
-            for i in range(min(GROUP, count - done)):
-                columns[i] = self.column(indices[done + i], samples.n_rows)
-            n_filled = self.histograms.fill(samples, columns, count - done)
+        cdef Py_ssize_t i, n_filled, n_tried = 0, done = 0
+        cdef bint is_constant, varies = False
+        for i in range(count):
+            tried[n_tried] = indices[i]
+            n_tried += not constant[0] & self.bit_of(indices[i])
+        while done < n_tried:
+            for i in range(min(GROUP, n_tried - done)):
+                columns[i] = self.column(tried[done + i], samples.n_rows)
+            n_filled = self.histograms.fill(samples, columns, n_tried - done)
             for i in range(n_filled):
-                varies |= self.histograms.list_splits(i, samples, split, indices[done + i], candidates)
-                if candidates.count >= candidates.batch:
-                    candidates.evaluate()
+                is_constant = self.list_splits(i, tried[done + i], samples, split, candidates) == 1
+                varies |= not is_constant
+                constant[0] |= self.bit_of(tried[done + i]) * is_constant
             done += n_filled
-            self.work += n_filled * column_work
+            self.work += n_filled * (samples.n_rows + 64) * samples.width // 4
             if self.work > WORK_BETWEEN_SIGNALS:
                 self.stop_if_asked()
         return varies
 
+    cdef inline uint64_t bit_of(self, int32_t column) noexcept nogil:
+        return <uint64_t>(column < min(self.n_features, 64)) << (column & 63)
+
+    cdef inline Py_ssize_t list_splits(
+        self, Py_ssize_t place, int32_t column, const NodeSamples *samples, SplitInfo *split, Candidates candidates
+    ) except -1 nogil:
+        """Those of one filled histogram, and of the node's own bins if need be. Returns the bins that hold rows."""
+        cdef Histogram source = Histogram(column, self.histograms.list_bins(place), False, NONE_MISSING)
+        cdef bint is_coarse = column < self.n_features and self.table.is_coarse[column]
+        is_coarse = is_coarse and self.histograms.is_too_coarse(place, samples, source, self.table)
+        self.histograms.list_splits(place, samples, split, source, candidates)
+        candidates.evaluate_if_full()
+        if not is_coarse:
+            return source.n_bins
+        cdef Column own = self.table.rebin(column, samples.rows, samples.n_rows)
+        self.own_histograms.fill(samples, &own, 1)
+        source = Histogram(column, self.own_histograms.list_bins(0), True, NONE_MISSING)
+        self.own_histograms.list_splits(0, samples, split, source, candidates)
+        candidates.evaluate_if_full()
+        return source.n_bins
+
     cdef int split_node(self, Py_ssize_t place, int32_t max_depth) except -1 nogil:
         cdef SplitInfo *split = self.splits + place
-        if split.column < 0:
+        if split.source.column < 0:
             if not split.is_last_try:
                 self.open[self.n_open] = OpenNode(split.node, True)
                 self.n_open += 1
             return 0
         cdef Node *node = self.tree.nodes + split.node
         cdef int32_t middle = node.start + (
-            self.partition(node, split, True) if self.histograms.wide_bins else self.partition(node, split, False)
+            self.partition(node, split, True) if self.table.wide_bins or split.source.is_rebinned
+            else self.partition(node, split, False)
         )
-        self.record(node, split, node.stop - middle > middle - node.start)
+        self.record(node, split, middle - node.start)
         node.left = self.tree.n_nodes
         cdef Node parent = node[0]  # adding nodes may move them all
         cdef uint64_t seed = ~parent.seed
-        self.tree.add_node(parent.start, middle, parent.depth + 1, next_random(&seed))
-        self.tree.add_node(middle, parent.stop, parent.depth + 1, next_random(&seed))
+        self.tree.add_node(parent.start, middle, parent.depth + 1, next_random(&seed), parent.constant)
+        self.tree.add_node(middle, parent.stop, parent.depth + 1, next_random(&seed), parent.constant)
         self.open_node(parent.left + 1, max_depth)
         self.open_node(parent.left, max_depth)
         return 0
 
     cdef inline int32_t partition(self, const Node *node, const SplitInfo *split, bint wide_bins) noexcept nogil:
         """Move the left child's rows to the front, keeping both sides in order. Returns their number."""
-        cdef Column column = self.column(split.column, node.stop - node.start)
         cdef int32_t *rows = &self.tree.rows[node.start]
         cdef int32_t *spare = self.spare
-        cdef Py_ssize_t i, bin, n_left = 0, n_rows = node.stop - node.start, cut = split.cut
-        cdef Py_ssize_t also_left = self.histograms.missing_bin if split.missing == MISSING_LEFT else -1
+        cdef Py_ssize_t i, bin, n_left = 0, n_rows = node.stop - node.start, cut = split.cut.last
+        cdef Column column = (
+            self.table.rebin(split.source.column, rows, n_rows) if split.source.is_rebinned
+            else self.column(split.source.column, n_rows)
+        )
+        cdef Py_ssize_t missing_bin = OWN_BINS if split.source.is_rebinned else self.table.missing_bin
+        cdef Py_ssize_t also_left = missing_bin if split.source.missing == MISSING_LEFT else -1
         cdef int32_t row
         for i in range(n_rows):
             row = rows[i]
@@ -219,13 +247,18 @@ cdef class TreeGrower:
         memcpy(rows + n_left, spare, (n_rows - n_left) * sizeof(int32_t))
         return n_left
 
-    cdef int record(self, Node *node, const SplitInfo *split, bint right_is_larger) except -1 nogil:
+    cdef int record(self, Node *node, const SplitInfo *split, Py_ssize_t n_left) except -1 nogil:
+        cdef Histogram source = split.source
+        cdef Py_ssize_t n_rows = node.stop - node.start
         node.gain = min(max(split.gain, 0), FLT_MAX)
-        node.missing_right = right_is_larger if split.missing == NONE_MISSING else split.missing == MISSING_RIGHT
-        if split.column < self.n_features:
-            node.feature, node.threshold = split.column, self.edges[split.column, split.cut]
+        node.missing_right = 2 * n_left < n_rows if source.missing == NONE_MISSING else source.missing == MISSING_RIGHT
+        if source.column < self.n_features:
+            node.feature = source.column
+            node.threshold = self.table.threshold(
+                source.column, split.cut, source.n_bins, &self.tree.rows[node.start], n_left, n_rows, source.is_rebinned
+            )
             return 0
-        cdef Projection *projection = self.projections_of(split) + (split.column - self.n_features)
+        cdef Projection *projection = self.projections_of(split) + (source.column - self.n_features)
         node.feature = ~self.tree.add_direction(&projection.direction)
-        node.threshold = projection.low + ((split.cut + 1) << projection.shift) - 1
+        node.threshold = projection.low + ((split.cut.last + split.cut.next + 1) // 2 << projection.shift) - 1
         return 0

@@ -3,16 +3,8 @@
 cdef enum:
     GROUP = 4  # columns that one pass over the rows serves
     SMALL_NODE = 512  # below this many rows, it pays to flag the bins that they fall in, and not to prefetch
+    FEW_BINS = 32  # in fewer of the table's bins than this, a node may need bins of its own
     MAX_BLOCKS = 2048  # of 32 bins
-
-
-cdef struct Column:
-    const uint8_t *start
-    Py_ssize_t step  # in bins, from one row to the next
-
-
-cdef inline Py_ssize_t bin_of(const uint8_t *start, Py_ssize_t place, bint wide_bins) noexcept nogil:
-    return (<const uint16_t *>start)[place] if wide_bins else start[place]
 
 
 @cython.final
@@ -29,8 +21,9 @@ cdef class HistogramBuilder:
     def __init__(self, Py_ssize_t missing_bin, Py_ssize_t width, Py_ssize_t min_leaf):
         self.memory, self.missing_bin, self.min_leaf = [], missing_bin, min_leaf
         self.n_bins, self.wide_bins = round_up(missing_bin + 1, 32), missing_bin > 255
-        self.sums = <double *>reserve(self.memory, GROUP * self.n_bins * width * sizeof(double))
-        self.flags = <uint8_t *>reserve(self.memory, GROUP * self.n_bins)
+        cdef Py_ssize_t n_columns = 1 if self.wide_bins else GROUP
+        self.sums = <double *>reserve(self.memory, n_columns * self.n_bins * width * sizeof(double))
+        self.flags = <uint8_t *>reserve(self.memory, n_columns * self.n_bins)
         self.block_flags = <uint8_t *>reserve(self.memory, MAX_BLOCKS)
         self.occupied = <uint16_t *>reserve(self.memory, self.n_bins * sizeof(uint16_t))
         self.running = <double *>reserve(self.memory, width * sizeof(double))
@@ -118,26 +111,47 @@ cdef class HistogramBuilder:
             memset(self.flags + 32 * blocks[i], 0, 32)
         return n_occupied
 
-    cdef bint list_splits(
-        self, Py_ssize_t place, const NodeSamples *samples, SplitInfo *split, int32_t column, Candidates candidates
-    ) noexcept nogil:
-        """List the splits of one filled histogram, and clear it. Returns whether the column varies in the node."""
-        cdef double *sums = self.sums + place * self.n_bins * samples.width
+    cdef inline Py_ssize_t list_bins(self, Py_ssize_t place) noexcept nogil:
+        """Put the bins of one filled histogram that hold any row into `occupied`. Returns how many."""
         cdef uint8_t *flags = self.flags + place * self.n_bins
-        cdef Py_ssize_t i, count, n_occupied = 0
+        cdef Py_ssize_t i, n_occupied = 0
         if self.wide_bins:
             n_occupied = self.list_wide_bins()
         else:
             for i in range(self.n_bins // 32):
                 n_occupied += list_flags(flags + 32 * i, 32 * i, self.occupied + n_occupied)
             memset(flags, 0, self.n_bins)
+        return n_occupied
 
+    cdef inline bint is_too_coarse(
+        self, Py_ssize_t place, const NodeSamples *samples, Histogram source, BinnedTable table
+    ) noexcept nogil:
+        """Whether rows share bins that hide detail, or few bins may hide a quarter of the places between the rows."""
+        cdef const double *sums = self.sums + place * self.n_bins * samples.width
+        cdef Py_ssize_t i, n_hidden = 0
+        if table.has_detail[source.column]:
+            return source.n_bins < samples.n_rows
+        if source.n_bins >= FEW_BINS or 4 * (samples.n_rows - source.n_bins) < samples.n_rows:
+            return False
+        for i in range(source.n_bins):
+            if table.mixes_values(source.column, self.occupied[i]):
+                n_hidden += <Py_ssize_t>sums[self.occupied[i] * samples.width] - 1
+        return 4 * n_hidden >= samples.n_rows
+
+    cdef void list_splits(
+        self, Py_ssize_t place, const NodeSamples *samples, SplitInfo *split, Histogram source, Candidates candidates
+    ) noexcept nogil:
+        """List the splits between the `occupied` bins of one histogram, and clear it."""
+        cdef double *sums = self.sums + place * self.n_bins * samples.width
+        cdef Py_ssize_t count, n_occupied = source.n_bins
         cdef double *last = sums + self.occupied[n_occupied - 1] * samples.width
         cdef bint has_missing = self.occupied[n_occupied - 1] == self.missing_bin
         if has_missing:
             memcpy(self.running, last, samples.width * sizeof(double))
             count = self.scan(sums, n_occupied - 2, samples, candidates, self.running, samples.n_statistics, False)
-            candidates.end_run(split, column, MISSING_LEFT, count)
+            source.missing = MISSING_LEFT
+            candidates.end_run(split, source, count)
+            source.missing = MISSING_RIGHT
 
         cdef double running[8]
         memset(running, 0, sizeof(running))
@@ -150,11 +164,8 @@ cdef class HistogramBuilder:
         else:
             memset(self.running, 0, samples.width * sizeof(double))
             count = self.scan(sums, n_occupied - 1, samples, candidates, self.running, samples.n_statistics, True)
-        if has_missing and self.min_leaf <= last[0] <= samples.n_rows - self.min_leaf:
-            candidates.cuts[count - 1] = self.missing_bin - 1  # the missing against every value, also unseen ones
-        candidates.end_run(split, column, MISSING_RIGHT if has_missing else NONE_MISSING, count)
+        candidates.end_run(split, source, count)
         clear_doubles(last, samples.width)
-        return n_occupied > 1
 
     cdef inline Py_ssize_t scan(
         self, double *sums, Py_ssize_t n_cuts, const NodeSamples *samples, Candidates candidates, double *running,
@@ -166,7 +177,7 @@ cdef class HistogramBuilder:
         cdef size_t spare = samples.n_rows - 2 * self.min_leaf
         cdef const uint16_t *occupied = self.occupied
         cdef double *left = candidates.left
-        cdef int32_t *cuts = candidates.cuts
+        cdef Cut *cuts = candidates.cuts
         cdef double *cell
         for i in range(n_cuts):
             cell = sums + occupied[i] * width
@@ -174,7 +185,7 @@ cdef class HistogramBuilder:
             for s in range(1 + n_statistics):
                 running[1 + s] += cell[1 + s]
                 left[s * stride + count] = running[1 + s]
-            cuts[count] = (occupied[i] + occupied[i + 1] - 1) >> 1  # halfway across the empty bins
+            cuts[count] = (<const Cut *>(occupied + i))[0]
             count += <size_t>n_left <= spare  # 0 <= n_left <= spare in one comparison: a negative number wraps round
             if clear:
                 clear_doubles(cell, width)

@@ -6,11 +6,12 @@ include "../common.pxi"
 
 include "random.pxi"
 include "binning.pxi"
+include "table.pxi"  # binning
 include "gains.pxi"
 include "objective.pxi"  # gains
 include "tree.pxi"  # random
-include "candidates.pxi"  # objective
-include "histograms.pxi"  # objective, candidates
+include "candidates.pxi"  # binning, objective
+include "histograms.pxi"  # table, objective, candidates
 include "oblique.pxi"  # random, objective
 include "grower.pxi"  # all of the above
 include "leaves.pxi"

@@ -41,3 +41,13 @@ def draw_bag(uint64_t seed, int32_t n_units, Py_ssize_t n_draws, const double[::
         for _ in range(n_draws):
             counts[random_below(&seed, n_units) if is_even else random_interval(&seed, &ends[0], n_units)] += 1
     return counts.base
+
+
+def random_fractions(uint64_t seed, Py_ssize_t count):
+    cdef double[::1] fractions = np.empty(count)
+    cdef Py_ssize_t i
+    with nogil:
+        seed = next_random(&seed)
+        for i in range(count):
+            fractions[i] = random_below(&seed, 1 << 30) / <double>(1 << 30)  # so coarse that adding one never rounds up
+    return fractions.base

@@ -3,6 +3,7 @@
 
 cdef struct Node:
     uint64_t seed  # each node has its own, so the order of growth does not change the tree
+    uint64_t constant  # a bit for each of the first 64 features that is known not to vary in it
     int32_t start, stop  # its part of the rows
     int32_t depth
     int32_t left  # the right child follows it; 0 in a leaf
@@ -31,15 +32,17 @@ cdef class GrowingTree:
                 draw_into_place(&features[0], i, n_features, &seed)
         self.weights, self.rows = weights, rows[:n_rows]
         self.subset = np.resize(features[:SUBSET], SUBSET)
-        self.add_node(0, n_rows, 0, next_random(&seed))
+        self.add_node(0, n_rows, 0, next_random(&seed), 0)
 
     def __dealloc__(self):
         free(self.nodes)
         free(self.directions)
 
-    cdef int add_node(self, int32_t start, int32_t stop, int32_t depth, uint64_t seed) except -1 nogil:
+    cdef int add_node(
+        self, int32_t start, int32_t stop, int32_t depth, uint64_t seed, uint64_t constant
+    ) except -1 nogil:
         make_room(<void **>&self.nodes, &self.node_capacity, self.n_nodes + 1, sizeof(Node))
-        self.nodes[self.n_nodes] = Node(seed, start, stop, depth, 0, 0, 0, 0, False)
+        self.nodes[self.n_nodes] = Node(seed, constant, start, stop, depth, 0, 0, 0, 0, False)
         self.n_nodes += 1
         return 0
 

@@ -101,7 +101,12 @@ class JointEstimator(JointReader, kind="joint_estimator"):
         guesses = self.guess_.transform(features)
         errors = (states - self.mean_state_) @ np.linalg.inv(self.basis_) - guesses
         self.corrections_ = ForestRegressor(
-            self.n_hypotheses, min_samples_leaf=2, max_features=0.3, max_samples=0.35, random_state=self.random_state
+            self.n_hypotheses,
+            min_samples_leaf=2,
+            max_features=0.3,
+            max_bins=255,
+            max_samples=0.35,
+            random_state=self.random_state,
         ).fit(guesses, errors)
         self.error_root_ = self.basis_.T @ np.linalg.cholesky(np.cov(errors.T) + 1e-6 * np.eye(STATE_SIZE))
 
@@ -118,7 +123,9 @@ class JointEstimator(JointReader, kind="joint_estimator"):
         signs = np.where(scenes.thumb_right == [fit.mirrored for fit in fits], -1, 1) * np.where(scenes.left, -1, 1)
         landmarks = np.array([fit.landmarks for fit in fits]) * signs[:, None, None]
         good = landmark_errors(scenes.landmarks_3d(), landmarks) < GOOD_ERROR
-        forest = partial(ForestRegressor, 40, min_samples_leaf=15, max_features=0.4, random_state=self.random_state)
+        forest = partial(
+            ForestRegressor, 40, min_samples_leaf=15, max_features=0.4, max_bins=255, random_state=self.random_state
+        )
         self.facing_ = forest().fit(np.array(cues), scenes.back.astype(float))
         self.reliability_ = forest().fit(np.array([fit.doubts for fit in fits]), 1.0 * good)
 

@@ -34,7 +34,9 @@ class PaperRecipe(Recipe, kind="paper_recipe"):
         X = np.array(examples)
         forest: Any = StagedForest.paper(oob_score=True, **self.get_params())
         if angles is None:
-            forest = ForestClassifier(100, criterion="entropy", max_depth=10, oob_score=True, **self.get_params())
+            forest = ForestClassifier(
+                100, criterion="entropy", max_depth=10, max_bins=255, oob_score=True, **self.get_params()
+            )
             forest.fit(X, poses, groups=groups)
         else:
             forest.fit(X, angles, labels=poses, groups=groups)

@@ -41,6 +41,7 @@ def tilt_forest(angles: np.ndarray, **parameters: Any) -> DensityForest:
         criterion="variance",
         min_samples_leaf=max(2, round(len(angles) ** 0.5 / 4)),
         max_features=0.5,
+        max_bins=255,
         grid=Grid(-reach, reach, (_CELLS, _CELLS)),
         bandwidth=2 * reach / _CELLS,
         snap=True,

@@ -1,0 +1,164 @@
+# The training table as the grower reads it: each value's bin, and the values themselves where bins are too coarse.
+
+cdef enum:
+    SPARSE = 16  # a node is sparse if it holds less than one in this many of the table's rows
+    OWN_BINS = 8191  # the most that a node cuts its own values into, and the number of its bin for missing values
+    MANY_BINS = 9  # a node that spreads over this many knows the gap between its sides well enough from their bins
+
+
+cdef struct Column:
+    const uint8_t *start
+    Py_ssize_t step  # in bins, from one row to the next
+
+
+cdef inline Py_ssize_t bin_of(const uint8_t *start, Py_ssize_t place, bint wide_bins) noexcept nogil:
+    return (<const uint16_t *>start)[place] if wide_bins else start[place]
+
+
+@cython.final
+cdef class BinnedTable:
+    cdef list memory
+    cdef const uint8_t *by_column
+    cdef const uint8_t *by_row  # or NULL
+    cdef const float[:, :, ::1] bounds
+    cdef uint8_t *is_coarse  # for each feature: whether its bins mix values, and `source` can tell those apart
+    cdef const uint8_t[::1] has_detail  # for each feature: whether the targets vary with it within its bins
+    cdef double[::1] slack  # for each feature: how near is near, a 64th of its spread
+    cdef Table source
+    cdef float *values  # of one feature in one node
+    cdef double *places  # the same, as a bin's number plus how far into that bin they lie
+    cdef uint16_t *own_bins  # the same, binned anew, by row
+    cdef Py_ssize_t n_rows, n_features, missing_bin
+    cdef bint wide_bins
+
+    def __init__(self, cnp.ndarray by_column, cnp.ndarray by_row, bounds, X, offsets, factors, has_detail):
+        self.memory, self.bounds = [by_column, by_row, offsets, factors], bounds
+        self.by_column = <uint8_t *>cnp.PyArray_DATA(by_column)
+        self.by_row = NULL if by_row is None else <uint8_t *>cnp.PyArray_DATA(by_row)
+        self.n_features, self.n_rows = cnp.PyArray_DIM(by_column, 0), cnp.PyArray_DIM(by_column, 1)
+        self.missing_bin = bounds.shape[1]
+        self.wide_bins, self.has_detail = self.missing_bin > 255, has_detail.view(np.uint8)
+        n_used = (bounds[:, :, 0] < FLT_MAX).sum(1, keepdims=True)
+        inner = np.take_along_axis(bounds[:, :, 0], np.hstack([n_used // 16, n_used - 1 - n_used // 16]), 1)
+        self.slack = np.diff(inner.astype(np.float64)).ravel() / 64
+        self.is_coarse = <uint8_t *>reserve(self.memory, self.n_features)
+        if X is not None:
+            np.asarray(<uint8_t[:self.n_features]>self.is_coarse)[:] = (bounds[:, :, 0] < bounds[:, :, 1]).any(1)
+            self.memory.append(open_table(X, offsets, factors, True, &self.source))
+            self.values = <float *>reserve(self.memory, self.n_rows * sizeof(float))
+            self.own_bins = <uint16_t *>reserve(self.memory, self.n_rows * sizeof(uint16_t))
+            self.places = <double *>reserve(self.memory, self.n_rows * sizeof(double))
+
+    cdef inline Column column(self, Py_ssize_t feature, Py_ssize_t n_node_rows) noexcept nogil:
+        """By column, a sparse node would take a cache line for each bin. By row, its whole subtree stays in cache."""
+        if self.by_row and n_node_rows * SPARSE < self.n_rows:
+            return Column(self.by_row + (feature << self.wide_bins), self.n_features)
+        return Column(self.by_column + (feature * self.n_rows << self.wide_bins), 1)
+
+    cdef inline bint mixes_values(self, Py_ssize_t feature, Py_ssize_t bin) noexcept nogil:
+        return bin != self.missing_bin and self.bounds[feature, bin, 0] < self.bounds[feature, bin, 1]
+
+    cdef inline Range read(self, Py_ssize_t feature, const int32_t *rows, Py_ssize_t n_rows) noexcept nogil:
+        """Put these rows' values into `values`. Returns the range of those that are not missing."""
+        cdef const char *column = self.source.data + feature * self.source.column_stride
+        cdef double offset = self.source.offsets[feature], factor = self.source.factors[feature]
+        cdef Py_ssize_t i, stride = self.source.row_stride
+        cdef bint is_double = self.source.is_double
+        cdef float *values = self.values
+        cdef float value, low = FLT_MAX, high = -FLT_MAX
+        for i in range(n_rows):
+            value = encode(column + rows[i] * stride, is_double, offset, factor)
+            values[i] = value
+            low, high = value if value < low else low, value if value > high else high
+        return Range(low, high)
+
+    cdef void locate(self, Py_ssize_t feature, const int32_t *rows, Py_ssize_t n_rows) noexcept nogil:
+        """Fill `places`. They are spread about as evenly as ranks, so no outlier sets the width of a node's bins."""
+        cdef const Range *bounds = <const Range *>&self.bounds[feature, 0, 0]
+        cdef Column column = self.column(feature, n_rows)
+        cdef const float *values = self.values
+        cdef double *places = self.places
+        cdef double low
+        cdef Py_ssize_t i, bin
+        self.read(feature, rows, n_rows)
+        for i in range(n_rows):
+            bin = min(column.start[rows[i] * column.step], 254)  # a missing value stays NaN in any bin
+            low = bounds[bin].low
+            places[i] = bin + (values[i] - low) / ((bounds[bin].high - low) * (1 + 1e-9) + TINY)
+
+    cdef inline Py_ssize_t most_own_bins(self, Py_ssize_t n_rows, bint has_detail) noexcept nogil:
+        return min(OWN_BINS, 256 + 4 * n_rows) if has_detail else 256
+
+    cdef Column rebin(self, Py_ssize_t feature, const int32_t *rows, Py_ssize_t n_rows) noexcept nogil:
+        """Cut a node's own range into equal bins."""
+        cdef const double *places = self.places
+        cdef uint16_t *bins = self.own_bins
+        cdef double low = INFINITY, high = 0
+        cdef Py_ssize_t i
+        self.locate(feature, rows, n_rows)
+        for i in range(n_rows):
+            low, high = places[i] if places[i] < low else low, places[i] if places[i] > high else high
+        cdef double scale = (self.most_own_bins(n_rows, self.has_detail[feature]) - 0.5) / max(high - low, TINY)
+        for i in range(n_rows):
+            bins[rows[i]] = <int>((places[i] - low) * scale) if places[i] == places[i] else OWN_BINS
+        return Column(<uint8_t *>bins, 1)
+
+    def measure_detail(self, const int32_t[::1] features, const int32_t[::1] rows, const double[::1] response):
+        cdef Py_ssize_t n_rows = rows.shape[0], n_parts = min(max(n_rows // 512, 4), 256), j, i, bin, part
+        cdef double[:, ::1] out = np.zeros((features.shape[0], 2))
+        cdef double[::1] previous = np.empty(256 * n_parts)  # the residual of the last row in each part of each bin
+        cdef double means[256]
+        cdef double counts[256]
+        cdef double residual, product, total, squares
+        cdef const uint8_t *bins
+        with nogil:
+            for j in range(features.shape[0]):
+                bins = self.by_column + features[j] * self.n_rows
+                memset(means, 0, sizeof(means))
+                memset(counts, 0, sizeof(counts))
+                for i in range(n_rows):
+                    means[bins[rows[i]]] += response[i]
+                    counts[bins[rows[i]]] += 1
+                for bin in range(256):
+                    means[bin] /= counts[bin]
+                self.locate(features[j], &rows[0], n_rows)
+                previous[:] = 0
+                total = squares = 0
+                for i in range(n_rows):
+                    bin = bins[rows[i]]
+                    if self.mixes_values(features[j], bin):
+                        part, residual = <Py_ssize_t>(self.places[i] * n_parts), response[i] - means[bin]
+                        product, previous[part] = residual * previous[part], residual
+                        total, squares = total + product, squares + product * product
+                out[j, 0], out[j, 1] = total / n_rows, sqrt(squares) / n_rows
+        return out.base
+
+    cdef float threshold(
+        self, Py_ssize_t feature, Cut cut, Py_ssize_t n_bins, const int32_t *rows, Py_ssize_t n_left,
+        Py_ssize_t n_rows, bint is_rebinned,
+    ) noexcept nogil:
+        """Midway between the sides of a node whose `rows` are partitioned, and which spreads over `n_bins`.
+
+        An edge between two of the table's bins takes its place if it is near and parts the same rows, since a forest
+        predicts faster the fewer distinct thresholds it has.
+        """
+        cdef float left, right
+        if cut.next == (OWN_BINS if is_rebinned else self.missing_bin):
+            return FLT_MAX  # the missing against every value, also unseen ones
+        if is_rebinned or (self.is_coarse[feature] and n_bins < MANY_BINS):
+            left, right = self.read(feature, rows, n_left).high, self.read(feature, rows + n_left, n_rows - n_left).low
+        else:
+            left, right = self.bounds[feature, cut.last, 1], self.bounds[feature, cut.next, 0]
+        cdef float middle = between(left, right)
+        cdef float edge = self.nearest_edge(feature, middle, Cut(0, self.missing_bin - 1) if is_rebinned else cut)
+        return edge if left <= edge < right and fabs(<double>edge - middle) <= self.slack[feature] else middle
+
+    cdef inline float nearest_edge(self, Py_ssize_t feature, float value, Cut among) noexcept nogil:
+        cdef const Range *bins = <const Range *>&self.bounds[feature, 0, 0]
+        cdef Py_ssize_t bin = among.last, count = among.next - among.last
+        while count > 1:
+            bin += (count // 2) * (bins[bin + count // 2].low <= value)
+            count -= count // 2
+        cdef float above = between(bins[bin].high, bins[bin + 1].low)
+        cdef float below = between(bins[bin - 1].high, bins[bin].low) if bin > among.last else above
+        return below if value - below < above - value else above

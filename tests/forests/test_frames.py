@@ -1,0 +1,96 @@
+"""Data frames: their names, their dates and their missing labels."""
+
+import datetime
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import spore
+
+MODELS = [spore.ForestRegressor(3), spore.StagedForest(spore.DensityForest(3), 2, out_of_bag=False)]
+X = np.random.default_rng(0).normal(size=(200, 2))
+INSTANTS = np.datetime64("2024-03-01", "us") + np.random.default_rng(0).integers(10**13, size=200)
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize(
+    ("frame", "names"),
+    [
+        (pd.DataFrame, ["a", 2020]),
+        (pd.DataFrame, [0, 1]),
+        (pd.DataFrame, [7, 3]),
+        (pa.table, "ab"),
+        (pl.DataFrame, "ab"),
+    ],
+)
+def test_swapped_columns_are_refused(model, frame, names):
+    columns = dict(zip(names, X.T, strict=True))
+    model.fit(frame(columns), X[:, 0])
+    np.testing.assert_array_equal(model.predict(frame(columns)), model.predict(X))
+    with pytest.raises(ValueError, match="out of order"):
+        model.predict(frame(dict(reversed(columns.items()))))
+
+
+def test_a_frame_without_names_is_as_good_as_an_array():
+    forest = spore.ForestRegressor(3).fit(pd.DataFrame(X, columns=["a", "b"]), X[:, 0])
+    np.testing.assert_array_equal(forest.predict(pd.DataFrame(X)), forest.predict(X))
+    assert not hasattr(forest.fit(pd.DataFrame(X), X[:, 0]), "feature_names_in_")
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_the_same_instants_give_the_same_answer_in_any_unit_zone_or_library(model, tmp_path):
+    instants = np.where(np.arange(200) % 20, INSTANTS, np.datetime64("NaT", "us"))
+    columns, y = {"when": instants, "x": X[:, 0]}, (INSTANTS - INSTANTS.min()).astype(float)
+    model.fit(pl.DataFrame(columns), y).save(tmp_path / "dated.spore")
+    assert model.score(pl.DataFrame(columns), y) > 0.8
+    in_tokyo = pd.DataFrame(columns).assign(when=lambda frame: frame.when.dt.tz_localize("UTC").dt.tz_convert("Japan"))
+    in_nanoseconds = columns | {"when": instants.astype("datetime64[ns]")}
+    loaded = spore.load(tmp_path / "dated.spore")
+    for frame in (pl.DataFrame(in_nanoseconds), pa.table(in_nanoseconds), in_tokyo, pa.Table.from_pandas(in_tokyo)):
+        np.testing.assert_array_equal(loaded.predict(frame), model.predict(pl.DataFrame(columns)))
+    with pytest.raises(ValueError, match="numbers in column 'when', where fit was given dates"):
+        loaded.predict(pl.DataFrame(columns).to_numpy())
+
+
+def test_days_and_durations_count_in_seconds():
+    days = [datetime.date(1970, 1, 2), datetime.date(1970, 1, 4)]
+    for frame in (pl.DataFrame({"t": days}), pa.table({"t": days}), pd.DataFrame({"t": pd.to_timedelta([1, 3], "D")})):
+        assert spore.ForestRegressor(1, bootstrap=False).fit(frame, [0, 1]).trees_.threshold == 2 * 86400
+
+
+def test_a_column_of_other_objects_is_refused_by_name():
+    with pytest.raises(ValueError, match="column 'day' of X must hold numbers"):
+        spore.ForestRegressor(1).fit(pd.DataFrame({"x": [1, 2], "day": [datetime.date(2020, 1, 1)] * 2}), [0, 1])
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        np.array([True, False, np.nan], object),
+        np.array([1, 2, None], object),
+        np.ma.masked_array([1, 2, 3], [0, 0, 1]),
+        ("a", "b", np.nan),
+        pd.array(["a", "b", None], "string"),
+        pd.array([True, False, None], "boolean"),
+        pd.Categorical(["a", "b", None]),
+        pl.Series(["a", "b", None]),
+        np.array(["2020", "2021", "NaT"], "datetime64[Y]"),
+    ],
+)
+def test_missing_labels_and_groups_are_refused(labels):
+    with pytest.raises(ValueError, match="y has missing values"):
+        spore.ForestClassifier(1).fit(X[:3], labels)
+    with pytest.raises(ValueError, match="groups has missing values"):
+        spore.ForestRegressor(1).fit(X[:3], X[:3, 0], groups=labels)
+
+
+@pytest.mark.parametrize(
+    "model", [*MODELS, spore.DensityForest(3), spore.baselines.AdaBoostForest(spore.DensityForest(2))]
+)
+def test_a_single_column_of_targets_predicts_as_a_vector_does(model):
+    expected = model.set_params(random_state=0).fit(X, X[:, 0]).predict(X)
+    predicted = model.fit(X, pd.DataFrame({"y": X[:, 0]})).predict(X)
+    assert predicted.shape == (200,) and (predicted == expected).all()
