@@ -9,8 +9,9 @@ import functools
 import os
 import pickle
 import sys
+from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import suppress
 from typing import Any
 
@@ -49,7 +50,10 @@ def count_threads(n_jobs: int | None) -> int:
 
 
 def run_each(function: Callable[[Any], object], tasks: Sequence[Any], n_threads: int) -> None:
-    """Call `function` on every task. The calling thread works too, and an exception stops all threads."""
+    """Call `function` on every task. The calling thread works too.
+
+    An exception, or Ctrl-C, is raised once the other threads have finished the tasks that they had begun.
+    """
     waiting = iter(tasks)
 
     def work() -> None:
@@ -57,17 +61,20 @@ def run_each(function: Callable[[Any], object], tasks: Sequence[Any], n_threads:
             for task in waiting:
                 function(task)
         finally:
-            for _ in waiting:
-                pass
+            deque(waiting, 0)  # drop the tasks that are left
 
     helpers = []
-    with suppress(RuntimeError):  # the pool closes when the main thread returns, and then this thread works alone
-        for _ in range(min(n_threads, len(tasks)) - 1):
-            helpers.append(_pool().submit(work))
-    work()
-    for helper in helpers:
-        if not helper.cancel():
-            helper.result()
+    try:
+        with suppress(RuntimeError):  # the pool closes when the main thread returns, and then this thread works alone
+            for _ in range(min(n_threads, len(tasks)) - 1):
+                helpers.append(_pool().submit(work))
+        work()
+    finally:
+        deque(waiting, 0)
+        started = [helper for helper in helpers if not helper.cancel()]
+        wait(started)
+    for helper in started:
+        helper.result()
 
 
 def in_blocks(function: Callable[[np.ndarray], np.ndarray], X: np.ndarray, size: int) -> np.ndarray:

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,6 +13,7 @@ import numpy as np
 import pytest
 
 import spore
+from spore.parallel import run_each
 
 
 @pytest.mark.parametrize("kind", [spore.ForestRegressor, spore.DensityForest])
@@ -158,3 +160,19 @@ def test_all_cores_are_those_that_joblib_allows():
     program = "import spore.parallel; print(spore.parallel.count_threads(-1))"
     limited = os.environ | {"LOKY_MAX_CPU_COUNT": "1"}  # which joblib weighs together with a container's quota
     assert subprocess.check_output([sys.executable, "-c", program], text=True, env=limited).strip() == "1"
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, KeyError])
+def test_no_thread_still_works_when_an_interrupt_reaches_the_caller(error):
+    both_work, done = threading.Barrier(2), []
+
+    def task(number):
+        both_work.wait(60)
+        if threading.current_thread() is threading.main_thread():
+            raise error
+        time.sleep(0.05)
+        done.append(number)
+
+    with pytest.raises(error):
+        run_each(task, range(100), 2)
+    assert len(done) == 1
