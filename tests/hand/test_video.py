@@ -128,7 +128,7 @@ def test_written_frames_keep_their_times_and_colours(suffix, fps, times, tmp_pat
 def test_an_mp4_is_what_browsers_play(tmp_path):
     path = write(tmp_path / "out.mp4")
     with av.open(path) as container:
-        assert (container.streams[0].codec_context.name, container.streams[0].format.name) == ("h264", "yuv420p")
+        assert (container.streams[0].codec_context.name, container.streams[0].codec_context.format.name) == ("h264", "yuv420p")
     assert path.read_bytes().index(b"moov") < path.read_bytes().index(b"mdat")
 
 
@@ -298,3 +298,11 @@ def test_a_camera_that_never_delivers_is_an_error(camera):
     camera.allowed.release(100)
     with pytest.raises(OSError, match="camera 0: delivers no frames"):
         list(Video(0))
+
+
+def test_a_tag_that_is_not_utf8_does_no_harm(tmp_path):
+    path = tmp_path / "tagged.mp4"
+    with write_video(path, comment="cafe au lait") as write:
+        write(np.zeros((64, 64, 3), np.uint8))
+    path.write_bytes(path.read_bytes().replace(b"cafe au lait", b"caf\xe9 au lait"))
+    assert len(list(Video(path))) == 1

@@ -36,7 +36,6 @@ class Playback:
             self._container = av.open(
                 source if self._is_stream else f"file:{source}",  # a file's name may look like a protocol
                 container_options={"fpsprobesize": "0"} if self._is_stream else {},
-                metadata_errors="replace",
                 timeout=_TIMEOUT if self._is_stream else None,
             )
         except av.FFmpegError as error:
@@ -51,7 +50,7 @@ class Playback:
             raise ValueError(f"{name}: not a video, or a damaged one")
         self._stream = stream
         self.is_camera = self._is_stream and self._container.format.name == "mpjpeg"
-        stream.thread_type = "SLICE" if self._is_stream else "AUTO"  # a thread for each frame would delay a live one
+        stream.codec_context.thread_type = "SLICE" if self._is_stream else "AUTO"  # frame threads delay a live one
         # A bare stream, such as a .h264 file, tells only its decoder its rate, and some give their clock's instead.
         is_bare = av.format.Flags.no_timestamps in av.format.Flags(self._container.format.flags)
         rate = float((stream.codec_context.framerate if is_bare else stream.average_rate) or stream.guessed_rate or 0)

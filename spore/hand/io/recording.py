@@ -56,7 +56,7 @@ class Recording:
         with self._naming_errors():
             frame = self._reformatter.reformat(
                 av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(picture), "bgr24"),
-                format=self._stream.pix_fmt,
+                format=self._stream.codec_context.pix_fmt,
                 dst_colorspace=Colorspace.ITU601,
                 dst_color_range=self._stream.codec_context.color_range,
                 threads=1,
@@ -83,10 +83,11 @@ class Recording:
     def _add_stream(self, width: int, height: int) -> Any:
         encoder, pixel_format, options = CODECS[self._suffix]
         stream: Any = self._container.add_stream(encoder, self._rate, dict(options), time_base=self._tick)
-        stream.width, stream.height, stream.pix_fmt, stream.thread_type = width, height, pixel_format, "AUTO"
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt, codec.thread_type = width, height, pixel_format, "AUTO"
         # Untagged, a player would guess the colours from the picture's size.
-        stream.codec_context.colorspace = Colorspace.ITU601
-        stream.codec_context.color_range = ColorRange.JPEG if encoder == "mjpeg" else ColorRange.MPEG
+        codec.colorspace = Colorspace.ITU601
+        codec.color_range = ColorRange.JPEG if encoder == "mjpeg" else ColorRange.MPEG
         if self._comment:
             stream.metadata["handler_name"] = self._comment
         return stream
