@@ -128,7 +128,10 @@ def test_written_frames_keep_their_times_and_colours(suffix, fps, times, tmp_pat
 def test_an_mp4_is_what_browsers_play(tmp_path):
     path = write(tmp_path / "out.mp4")
     with av.open(path) as container:
-        assert (container.streams[0].codec_context.name, container.streams[0].codec_context.format.name) == ("h264", "yuv420p")
+        assert (container.streams[0].codec_context.name, container.streams[0].codec_context.format.name) == (
+            "h264",
+            "yuv420p",
+        )
     assert path.read_bytes().index(b"moov") < path.read_bytes().index(b"mdat")
 
 
