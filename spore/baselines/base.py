@@ -11,9 +11,13 @@ from spore.columns import Columns, read_table
 from spore.estimator import Estimator, reads_one_fit
 from spore.forests import DensityForest, Forest
 from spore.forests.scores import r_squared
+from spore.forests.tuning import is_auto
 from spore.methods.staging import StagedForest
 
 AnyForest = TypeVar("AnyForest", bound=Forest)
+
+# Trials would give each method other settings.
+_FOR_AUTO = {"max_features": 1 / 3, "min_samples_leaf": 5, "min_samples_split": 2, "split": "axis"}
 
 
 @dataclass(eq=False, repr=False)
@@ -69,4 +73,5 @@ class Baseline(Estimator):
 def forest_like(template: DensityForest | None, kind: type[AnyForest], **changes: Any) -> AnyForest:
     """Return a forest of this kind with the template's settings, or the paper's, wherever they apply."""
     settings = (template or StagedForest.paper().expert).get_params(deep=False)
+    settings |= {name: value for name, value in _FOR_AUTO.items() if is_auto(settings[name])}
     return kind(**{name: settings[name] for name in kind().get_params(deep=False) if name in settings} | changes)

@@ -17,8 +17,7 @@ from spore.estimator import derived
 from spore.forests.base import Forest, weights_of_voted
 from spore.forests.scores import accuracy
 from spore.stored import require
-from spore.trees.growing import ForestGrower, leaf_lists
-from spore.trees.leaves import LeafLists
+from spore.trees.growing import ForestGrower, join_lists, leaf_lists
 from spore.trees.model import ClassModel
 
 
@@ -68,7 +67,9 @@ class ForestClassifier(Forest, kind="forest_classifier"):
         grower = ForestGrower(self, table, weights, groups)
         targets = grower.targets(codes.astype(np.float64), codes, extras)
         trees, lists = grower.grow(criterion, targets, partial(leaf_lists, width=len(classes)), targets.labels)
-        model = ClassModel(trees, classes, LeafLists.join(lists), bags=grower.bags if self.oob_score else None)
+        model = ClassModel(
+            trees, classes, join_lists(lists, len(classes)), bags=grower.bags if self.oob_score else None
+        )
         fitted: dict[str, Any] = {"model_": model, "feature_importances_": trees.importances()}
         if self.oob_score:
             proba = model.map_oob(model.shares.average, table.values, self.n_jobs, len(classes))

@@ -2,26 +2,85 @@
 
 from __future__ import annotations
 
-from dataclasses import KW_ONLY, dataclass, field
-from functools import partial
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cache, cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spore.checks import all_within, check_choice, check_forest_targets, check_labels
-from spore.columns import read_table
-from spore.criteria import Entropy, GaussianEntropy, Mixed, as_criterion
+from spore import _forest
+from spore.checks import all_within, check_choice, check_forest_targets, check_labels, check_weights
+from spore.columns import Table, read_table
+from spore.criteria import Entropy, GaussianEntropy, Mixed, Targets, as_criterion
 from spore.estimator import derived, needs_labels
+from spore.forests.bandwidth import choose_bandwidth
 from spore.forests.base import Forest, weights_of_voted
+from spore.forests.calibration import Calibration, check_interval, measure_coverage, sample_rows
 from spore.forests.density_model import DensityModel
 from spore.forests.grid import POINTS, Grid, check_levels
 from spore.forests.posterior import Posterior
 from spore.forests.scores import r_squared
-from spore.forests.target_lists import TargetLists, likeliest_bandwidth
+from spore.forests.target_lists import TargetLists
+from spore.forests.tuning import (
+    MAX_TRIAL_ROWS,
+    N_TRIAL_TREES,
+    Settings,
+    choose_settings,
+    out_of_bag_crps,
+    with_settings,
+)
+from spore.forests.uneven_grid import fit_grid
 from spore.stored import require
-from spore.trees.growing import ForestGrower, leaf_lists
+from spore.trees.bagging import draw_seeds
+from spore.trees.growing import ForestGrower, join_lists, leaf_lists
 from spore.trees.leaves import LeafLists
+from spore.trees.model import Model
+from spore.trees.structure import Trees
+
+
+@dataclass(frozen=True)
+class _TrainingData:
+    """The arguments of `fit`, on which several forests are grown."""
+
+    table: Table
+    y: np.ndarray
+    codes: np.ndarray | None
+    sample_weight: ArrayLike | None
+    groups: ArrayLike | None
+    extras: Any
+
+    @cached_property
+    def thinned(self) -> _TrainingData:
+        """The same, with few enough rows for trials."""
+        kept = np.flatnonzero(check_weights(self.sample_weight, len(self.y)))
+        if len(kept) <= MAX_TRIAL_ROWS:
+            return self
+        is_kept = np.zeros(len(self.y))
+        is_kept[kept[np.argsort(_forest.random_fractions(0, len(kept)), kind="stable")[:MAX_TRIAL_ROWS]]] = 1
+        return replace(
+            self,
+            sample_weight=is_kept if self.sample_weight is None else is_kept * np.asarray(self.sample_weight, float),
+        )
+
+    def grow(self, forest: Any) -> tuple[ForestGrower, Targets, Trees, LeafLists]:
+        """With the parameters of `forest`. The leaves list their rows among the targets."""
+        grower = ForestGrower(forest, self.table, self.sample_weight, self.groups, holds_out=True)
+        targets, rows = grower.targets(self.y, self.codes, self.extras), np.arange(len(grower.weights), dtype=np.int32)
+        trees, lists = grower.grow(as_criterion(forest.criterion), targets, partial(leaf_lists, width=len(rows)), rows)
+        return grower, targets, trees, join_lists(lists, len(rows))
+
+    def crps(self, forest: Any) -> np.ndarray:
+        """Out of bag, of a forest with these parameters."""
+        grower, targets, trees, lists = self.grow(forest)
+        leaves = grower.oob_leaves(Model(trees), self.table.values, np.arange(len(targets.y)))
+        return out_of_bag_crps(
+            lists, leaves, targets.y, grower.weights, as_criterion(forest.criterion).periods(targets)
+        )
+
+
+def _for_each_axis(values: Any, grid: Grid) -> tuple[float, ...]:
+    return tuple(np.broadcast_to(values, len(grid.shape)).astype(float).tolist())
 
 
 @dataclass(eq=False, repr=False)
@@ -32,15 +91,20 @@ class DensityForest(Forest, kind="density_forest"):
 
     Parameters
     ----------
+    max_features, min_samples_leaf, min_samples_split, split : "auto" by default
+        If either of the first two is "auto", a few trial trees choose all that are, by their CRPS out of bag.
+        Otherwise `min_samples_split` is 2, and `split` is "axis".
     criterion : optional
-        By default `GaussianEntropy()`, and with labels `Mixed(GaussianEntropy(), Entropy())`.
+        By default `GaussianEntropy()`, and with labels `Mixed(GaussianEntropy(), Entropy())`. For one target without
+        labels, the trial trees may choose `Variance()`.
     grid : Grid, optional
-        Where densities are given. By default it covers the training targets.
+        Where densities are given. By default its cells follow the training targets: their bounds, their skew, whole
+        numbers, and single values that are common, such as 0.
     cell_size : float or one for each target, optional
-        Of that default grid, in the targets' units.
+        In the targets' units. With this or a `bandwidth`, the default grid has equal cells.
     bandwidth : float or one for each target, optional
-        The standard deviation of the Gaussian that smooths a density. By default, the width under which
-        training targets are most likely out of bag; without bootstrap, 1.5 cells.
+        The standard deviation of the Gaussian that smooths a density. By default, the width under which training
+        targets are most likely out of bag, of those that hardly widen a density; without bags, 1.5 cells.
     point : "median", "mode" or "mean"
         What `predict` returns.
     snap : bool
@@ -52,6 +116,8 @@ class DensityForest(Forest, kind="density_forest"):
     grid_ : Grid
     bandwidth_ : tuple of float
     leaves_ : TargetLists
+    chosen_params_ : dict
+        The values that took the place of "auto", and of the default criterion.
     classes_, shares_
         With labels: the classes, and each leaf's distribution over them.
     oob_prediction_, oob_score_, oob_decision_function_
@@ -59,14 +125,17 @@ class DensityForest(Forest, kind="density_forest"):
     """
 
     _: KW_ONLY
-    min_samples_leaf: int | float = 5
-    max_features: int | float | str | None = 1 / 3
+    min_samples_split: int | float | str = "auto"  # type: ignore[assignment]
+    min_samples_leaf: int | float | str = "auto"  # type: ignore[assignment]
+    max_features: int | float | str | None = "auto"
+    split: str = "auto"
     grid: Grid | None = None
     cell_size: Any = None
     bandwidth: Any = None
     point: str = "median"
     snap: bool = False
 
+    chosen_params_: dict[str, Any] = field(init=False)
     oob_prediction_: np.ndarray = field(init=False)
     oob_decision_function_: np.ndarray = field(init=False)
     oob_score_: float = field(init=False)
@@ -93,28 +162,28 @@ class DensityForest(Forest, kind="density_forest"):
         X = table.values
         y = check_forest_targets(y, len(X))
         classes, codes = (None, None) if labels is None else check_labels(labels, len(X), "labels")
-        default = GaussianEntropy() if labels is None else Mixed(GaussianEntropy(), Entropy())
-        criterion = as_criterion(default if self.criterion is None else self.criterion)
         check_choice(self.point, "point", POINTS)
-        grower = ForestGrower(self, table, sample_weight, groups)
-        targets = grower.targets(y, codes, extras)
-        grid = self._choose_grid(targets.y, criterion.periods(targets))
-
-        rows = np.arange(len(targets.y), dtype=np.int32)
-        trees, parts = grower.grow(criterion, targets, partial(leaf_lists, width=len(rows)), rows)
-        lists = LeafLists.join(parts)
+        data = _TrainingData(table, y, codes, sample_weight, groups, extras)
+        chosen = self._choose_settings(data)
+        grower, targets, trees, lists = data.grow(with_settings(self, **chosen))
+        grid = self._choose_grid(targets.y, as_criterion(chosen["criterion"]).periods(targets))
         leaves = TargetLists(lists, targets.y.copy(), grid)
-        bandwidth = likeliest_bandwidth(grower, trees, leaves, X) if self.bandwidth is None else self.bandwidth
         model = DensityModel(
             trees,
             TargetLists(leaves.cells, None, grid) if self.snap else leaves,
-            tuple(np.broadcast_to(bandwidth, len(grid.shape)).astype(float).tolist()),
+            _for_each_axis(1.5 * grid.typical_step if self.bandwidth is None else self.bandwidth, grid),
             y.shape[1:],
             classes,
             None if classes is None else lists.regroup(targets.labels, len(classes)),
             bags=grower.bags if self.oob_score else None,
         )
-        fitted: dict[str, Any] = {"model_": model, "feature_importances_": trees.importances()}
+        if grower.bags is not None:
+            model = self._calibrate(model, grower, X, targets.y)
+        fitted: dict[str, Any] = {
+            "model_": model,
+            "feature_importances_": trees.importances(),
+            "chosen_params_": {name: value for name, value in chosen.items() if value is not getattr(self, name)},
+        }
         if self.oob_score:
             points = model.map_oob(partial(model.point, kind=self.point), X, self.n_jobs, model.point_width(self.point))
             score = r_squared(y, points, weights_of_voted(points, sample_weight), grid.periods)
@@ -127,7 +196,8 @@ class DensityForest(Forest, kind="density_forest"):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """(rows,) or (rows, d), as `y` was: the posterior's median, mode or mean, as `point` says."""
-        return self._predict(*self._read(X))
+        model, X = self._read(X)
+        return model.predict(X, self.point, self.n_jobs)
 
     def predict_density(self, X: ArrayLike) -> np.ndarray:
         """(rows, *grid_.shape) float32: each cell's probability."""
@@ -136,9 +206,18 @@ class DensityForest(Forest, kind="density_forest"):
     def predict_quantiles(self, X: ArrayLike, q: ArrayLike) -> np.ndarray:
         """Each target's quantiles at the levels `q`, from 0 to 1: the shape of `predict`, then the shape of `q`."""
         (model, X), levels = self._read(X), check_levels(q)
-        width = len(levels) + (0 if model.leaves.is_exact else model.grid.size)
-        result = model.map_leaves(partial(model.quantiles, levels=levels), X, self.n_jobs, width)
-        return result.reshape(len(result), *model.target_shape, *np.shape(q))
+        return model.predict_quantiles(X, levels, self.n_jobs).reshape(len(X), *model.target_shape, *np.shape(q))
+
+    def predict_interval(self, X: ArrayLike, level: float = 0.9) -> np.ndarray:
+        """Where each new target falls with the probability `level`: the shape of `predict`, then the two ends.
+
+        It lies between two quantiles, which are chosen so that such intervals held that share of the training targets
+        out of bag. On a circle, it runs upwards from its first end.
+        """
+        model, X = self._read(X)
+        quantiles = partial(model.predict_quantiles, X, n_jobs=self.n_jobs)
+        ends = check_interval(model.calibration, level).intervals(quantiles, level, model.grid)
+        return ends.reshape(len(X), *model.target_shape, 2)
 
     @needs_labels
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
@@ -168,16 +247,49 @@ class DensityForest(Forest, kind="density_forest"):
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """R squared of `predict`."""
         model, X = self._read(X)
-        return r_squared(y, self._predict(model, X), sample_weight, model.grid.periods)
-
-    def _predict(self, model: DensityModel, X: np.ndarray) -> np.ndarray:
-        return model.map_leaves(partial(model.point, kind=self.point), X, self.n_jobs, model.point_width(self.point))
+        return r_squared(y, model.predict(X, self.point, self.n_jobs), sample_weight, model.grid.periods)
 
     def _density(self, model: DensityModel, X: np.ndarray) -> np.ndarray:
         model.grid.check_room(len(X))
         return model.map_leaves(model.density, X, self.n_jobs, model.grid.size)
 
+    def _choose_settings(self, data: _TrainingData) -> Settings:
+        criterion = self.criterion
+        if criterion is None and data.codes is not None:
+            criterion = Mixed(GaussianEntropy(), Entropy())
+        elif criterion is None and data.y.ndim == 2:
+            criterion = GaussianEntropy()  # the variance would heed only the target of the largest numbers
+
+        @cache
+        def trial_seed() -> int:
+            return draw_seeds(self.random_state, 1)[0]
+
+        def try_settings(settings: Settings) -> np.ndarray:
+            trial = {"n_estimators": N_TRIAL_TREES, "bootstrap": True, "random_state": trial_seed(), "verbose": 0}
+            return data.thinned.crps(with_settings(self, **settings, **trial))
+
+        return choose_settings(self, criterion, try_settings)
+
+    def _calibrate(self, model: DensityModel, grower: ForestGrower, X: np.ndarray, y: np.ndarray) -> DensityModel:
+        """Choose the bandwidth, and measure the intervals, on a sample of the rows out of bag."""
+        sample = sample_rows(len(y), model.point_width("median"))
+        leaves, y, weights = grower.oob_leaves(model, X, sample), y[sample], grower.weights[sample]
+        if self.bandwidth is None:
+            few = sample_rows(len(y), model.grid.size, 256)
+            bandwidth = choose_bandwidth(model.leaves.cells.average(leaves[few]), y[few], weights[few], model.grid)
+            model = replace(model, bandwidth=_for_each_axis(bandwidth, model.grid))
+        # Fewer trees vote out of bag than in use, which costs coverage in proportion to one over their number.
+        # Half of them show how much.
+        full, half = (
+            measure_coverage(partial(model.quantiles, np.ascontiguousarray(votes)), y, weights, model.grid)
+            for votes in (leaves, leaves[:, : (leaves.shape[1] + 1) // 2])
+        )
+        coverage = full + (full - half) * np.mean(leaves < 0)
+        return replace(model, calibration=Calibration.from_coverage(coverage))
+
     def _choose_grid(self, y: np.ndarray, periods: np.ndarray) -> Grid:
+        if self.grid is None and self.cell_size is None and self.bandwidth is None:
+            return fit_grid(y, periods)
         margin = None if self.bandwidth is None else 2 * np.asarray(self.bandwidth, float)
         require(
             margin is None or (margin.size in (1, y.shape[1]) and all_within(margin, 0, np.inf)),

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from spore import _forest
+from spore.forests.calibration import Calibration
 from spore.forests.grid import Grid
 from spore.forests.posterior import Posterior
 from spore.forests.target_lists import TargetLists
@@ -18,7 +19,7 @@ from spore.trees.model import Labelled, check_shares, describe_shares
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DensityModel(Labelled, kind="density_model"):
-    """Trees whose leaves hold distributions. Its methods take each row's leaves, where -1 casts no vote.
+    """Trees whose leaves hold distributions. Most methods take each row's leaves, where -1 casts no vote.
 
     Attributes
     ----------
@@ -27,6 +28,7 @@ class DensityModel(Labelled, kind="density_model"):
     target_shape : tuple of int
     classes, shares
         As in a `ClassModel`, or None without labels.
+    calibration : Calibration, or None if no training row was out of bag
     """
 
     leaves: TargetLists
@@ -34,10 +36,20 @@ class DensityModel(Labelled, kind="density_model"):
     target_shape: tuple[int, ...]
     classes: np.ndarray | None = None
     shares: LeafLists | None = None
+    calibration: Calibration | None = None
 
     @cached_property
     def grid(self) -> Grid:
         return self.leaves.grid
+
+    def predict(self, X: np.ndarray, kind: str, n_jobs: int | None) -> np.ndarray:
+        """(rows, *target_shape): each row's "median", "mode" or "mean"."""
+        return self.map_leaves(partial(self.point, kind=kind), X, n_jobs, self.point_width(kind))
+
+    def predict_quantiles(self, X: np.ndarray, levels: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        """(rows, d, levels)"""
+        width = len(levels) + self.point_width("median")
+        return self.map_leaves(partial(self.quantiles, levels=levels), X, n_jobs, width)
 
     def point_width(self, kind: str) -> int:
         """The numbers that `point` works on for a row."""
@@ -79,5 +91,6 @@ class DensityModel(Labelled, kind="density_model"):
         require(isinstance(self.leaves, TargetLists) and len(self.leaves.lists) == self.trees.n_leaves, "bad leaves")
         require((self.target_shape or (1,)) == (len(self.grid.shape),), "bad shape of the targets")
         require(len(self.bandwidth) == len(self.grid.shape) and min(self.bandwidth) >= 0, "bad bandwidth")
+        require(self.calibration is None or len(self.calibration.coverage) == len(self.bandwidth), "bad calibration")
         if self.shares is not None or self.classes is not None:
             check_shares(self.shares, self.classes, self.trees.n_leaves)

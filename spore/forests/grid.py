@@ -1,4 +1,4 @@
-"""A regular grid over the targets, and what can be read from densities on it."""
+"""A grid over the targets, and what can be read from densities on it."""
 
 from __future__ import annotations
 
@@ -47,8 +47,12 @@ class Grid(Stored, kind="grid"):
     circular: Any = False
 
     def __post_init__(self) -> None:
+        self._set_axes(self.low, self.high, self.shape)
+        require(np.isfinite(self.step).all() and (self.step > 0).all(), "a grid's high must be above its low")
+
+    def _set_axes(self, low: Any, high: Any, shape: Any) -> None:
         fields = {"low": float, "high": float, "shape": int, "circular": bool}
-        arrays = np.broadcast_arrays(*(np.atleast_1d(getattr(self, name)) for name in fields))
+        arrays = np.broadcast_arrays(*map(np.atleast_1d, (low, high, shape, self.circular)))
         for (name, kind), values in zip(fields.items(), arrays, strict=True):
             object.__setattr__(self, name, tuple(map(kind, values)))
         require(0 < len(self.shape) <= MAX_AXES, f"a grid has from 1 to {MAX_AXES} axes, one for each target")
@@ -57,7 +61,6 @@ class Grid(Stored, kind="grid"):
             f"a grid of {' x '.join(map(str, self.shape))} cells is empty or over the limit of {MAX_CELLS:,}: "
             "raise cell_size, or lower the grid's shape",
         )
-        require(np.isfinite(self.step).all() and (self.step > 0).all(), "a grid's high must be above its low")
 
     @classmethod
     def covering(
@@ -83,7 +86,7 @@ class Grid(Stored, kind="grid"):
 
         periods = np.broadcast_to(periods, low.shape)
         span = np.where(periods > 0, periods, high - low)
-        n_cells = min(256, max(1, int(4096 ** (1 / len(low)))))
+        n_cells = count_default_cells(len(low))
         if cell_size is None:
             step_of_constant = 1e-3 * (abs(low) + (low == 0))
             step = np.where(span > 0, np.maximum(span / n_cells, 8 * np.spacing(abs(low))), step_of_constant)
@@ -107,6 +110,23 @@ class Grid(Stored, kind="grid"):
         """(d,): the cells' size."""
         return (np.array(self.high) - self.low) / self.shape
 
+    @property
+    def typical_step(self) -> np.ndarray:
+        """(d,): the size of the median cell, which here is that of all."""
+        return self.step
+
+    @cached_property
+    def edges(self) -> tuple[np.ndarray, ...]:
+        """The cells' edges along each axis."""
+        return tuple(
+            np.linspace(low, high, n + 1) for low, high, n in zip(self.low, self.high, self.shape, strict=True)
+        )
+
+    @cached_property
+    def volumes(self) -> np.ndarray:
+        """(*shape): what turns probabilities into densities per unit of the targets. An atom's width counts as 1."""
+        return np.exp(self._log_volumes).reshape(self.shape)
+
     @cached_property
     def centres(self) -> tuple[np.ndarray, ...]:
         """The cells' centres along each axis."""
@@ -123,6 +143,15 @@ class Grid(Stored, kind="grid"):
     def periods(self) -> np.ndarray:
         """(d,): the length of each circular axis, and 0 for the others."""
         return (np.array(self.high) - self.low) * self.circular
+
+    @cached_property
+    def _log_volumes(self) -> np.ndarray:
+        return np.full(self.size, np.log(self.step).sum())
+
+    @cached_property
+    def _relative_widths(self) -> list[np.ndarray]:
+        """For each axis, the cells' widths in typical steps."""
+        return [np.ones(n) for n in self.shape]
 
     @cached_property
     def _lattice(self) -> _forest.Lattice:
@@ -154,13 +183,17 @@ class Grid(Stored, kind="grid"):
         points = self._as_points(y)
         return (((points >= self.low) & (points <= self.high)) | self.circular).all(1)
 
+    def nearest(self, y: np.ndarray) -> np.ndarray:
+        """The points (..., d) nearest to `y` that a density on this grid can give."""
+        return np.clip(wrap(y, self.low, self.periods), self.low, self.high)
+
     def gaussian(self, y: ArrayLike, width: ArrayLike) -> np.ndarray:
         """Densities of Gaussians around the points `y`, with standard deviation `width`."""
         points, widths = self._as_points(y), np.broadcast_to(width, len(self.shape))
         density = np.ones((len(points), 1), np.float32)
         for axis, (centres, period) in enumerate(zip(self.centres, self.periods, strict=True)):
             squares = (wrap(centres - points[:, axis, None], -period / 2, period) / widths[axis]) ** 2
-            factor = np.exp((squares.min(1, keepdims=True) - squares) / 2)
+            factor = np.exp((squares.min(1, keepdims=True) - squares) / 2) * self._relative_widths[axis]
             factor = np.where(factor > 1e-12, factor / factor.sum(1, keepdims=True), 0).astype(np.float32)
             density = (density[:, :, None] * factor[:, None, :]).reshape(len(points), density.shape[1] * len(centres))
         return density.reshape(-1, *self.shape)
@@ -199,22 +232,23 @@ class Grid(Stored, kind="grid"):
         return result if np.ndim(q) else result[..., 0]
 
     def credible_region(self, density: np.ndarray, level: float = 0.9) -> np.ndarray:
-        """(rows, *shape) bool: the fewest cells that together hold `level` of the probability."""
+        """(rows, *shape) bool: the smallest region, in whole cells, that holds `level` of the probability."""
         check_levels(level)
 
-        def least_included(block: np.ndarray) -> np.ndarray:
-            descending = np.sort(block)[:, ::-1]
-            held = np.cumsum(descending, 1, dtype=np.float64)
-            return np.take_along_axis(descending, (held >= level * held[:, -1:]).argmax(1)[:, None], 1)
+        def find_region(block: np.ndarray) -> np.ndarray:
+            heights = self._heights(block)
+            order = np.argsort(-heights)
+            held = np.cumsum(np.take_along_axis(block, order, 1), 1, dtype=np.float64)
+            last = np.take_along_axis(order, (held >= level * held[:, -1:]).argmax(1)[:, None], 1)
+            return heights >= np.take_along_axis(heights, last, 1)
 
-        flat = np.reshape(density, (-1, self.size))
-        return (flat >= in_blocks(least_included, flat, self._block_rows)).reshape(-1, *self.shape)
+        return in_blocks(find_region, np.reshape(density, (-1, self.size)), self._block_rows).reshape(-1, *self.shape)
 
     def log_likelihood(self, density: np.ndarray, y: ArrayLike) -> np.ndarray:
         """(rows,): the log of the probability density at `y`, per unit of the targets. A cell holds at least 1e-12."""
-        flat = np.reshape(density, (-1, self.size))
-        mass = flat[np.arange(len(flat)), self.cell_of(y)] * self.contains(y)
-        return np.log(np.maximum(mass, 1e-12), dtype=np.float64) - np.log(self.step).sum()
+        flat, cells = np.reshape(density, (-1, self.size)), self.cell_of(y)
+        mass = flat[np.arange(len(flat)), cells] * self.contains(y)
+        return np.log(np.maximum(mass, 1e-12), dtype=np.float64) - self._log_volumes[cells]
 
     def sample(self, density: np.ndarray, n_samples: int = 1, random_state: Any = None) -> np.ndarray:
         """(rows, n_samples, d): random draws."""
@@ -225,8 +259,17 @@ class Grid(Stored, kind="grid"):
             cells = [row.searchsorted(rng.random(n_samples) * row[-1]) for row in held]
             return np.array(cells, np.intp).reshape(len(block), n_samples)
 
-        points = self.points[in_blocks(draw_cells, np.reshape(density, (-1, self.size)), self._block_rows)]
-        return points + rng.uniform(-0.5, 0.5, points.shape) * self.step
+        cells = in_blocks(draw_cells, np.reshape(density, (-1, self.size)), self._block_rows)
+        corners = np.stack(np.unravel_index(cells, self.shape), -1)
+        return self._values(corners + rng.random(corners.shape))
+
+    def _heights(self, density: np.ndarray) -> np.ndarray:
+        """(rows, cells): in proportion to the density per unit."""
+        return density
+
+    def _values(self, places: np.ndarray) -> np.ndarray:
+        """The points (..., d) that lie so many cells along each axis."""
+        return self.low + places * self.step
 
     def _quantiles(self, density: np.ndarray, levels: np.ndarray) -> np.ndarray:
         if not any(self.circular):
@@ -244,6 +287,11 @@ class Grid(Stored, kind="grid"):
         period = self.periods[axis]
         direction = np.angle((marginal * np.exp(2j * np.pi * self.centres[axis] / period)).sum(1))
         return wrap(direction * period / (2 * np.pi), self.low[axis], period)
+
+
+def count_default_cells(n_axes: int) -> int:
+    """Along each axis."""
+    return min(256, max(1, int(4096 ** (1 / n_axes))))
 
 
 def check_levels(q: ArrayLike) -> np.ndarray:

@@ -11,12 +11,7 @@ from spore import _forest
 from spore.checks import all_within, is_array
 from spore.forests.grid import Grid
 from spore.stored import Stored, require
-from spore.trees.growing import ForestGrower
 from spore.trees.leaves import LeafLists
-from spore.trees.predictor import Predictor
-from spore.trees.structure import Trees
-
-_BANDWIDTHS = (1, 1.5, 2.2, 3.3, 5, 7.5, 11)  # in cells
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,19 +71,3 @@ class TargetLists(Stored, kind="target_lists"):
         """(rows, d, levels): the least training targets at which the leaves' weight reaches each level."""
         found = ((values, lists.quantiles(leaves, levels)) for values, lists in self._ranked)
         return np.stack([np.where(ranks >= 0, values[ranks], np.nan) for values, ranks in found], 1)
-
-
-def likeliest_bandwidth(grower: ForestGrower, trees: Trees, leaves: TargetLists, X: np.ndarray) -> np.ndarray:
-    """The smoothing under which a sample of the training targets is most likely, out of bag."""
-    grid, kept = leaves.grid, np.arange(len(X))[grower.rows]
-    sample = np.unique(np.linspace(0, len(kept) - 1, min(512, 2**20 // grid.size)).astype(int))
-    if grower.bags is None or leaves.targets is None or len(sample) < 20:
-        return 1.5 * grid.step
-    histograms = leaves.cells.average(grower.bags.exclude(Predictor(trees).walk(X[kept[sample]]), kept[sample]))
-    truth = np.arange(len(sample)), grid.cell_of(leaves.targets[sample])
-
-    def likelihood(cells: float) -> float:
-        mass = grid.smooth(histograms, cells * grid.step).reshape(len(sample), -1)[truth]
-        return np.nansum(np.log(mass + 0.002 / grid.size))  # the floor keeps outliers from deciding
-
-    return max(_BANDWIDTHS, key=likelihood) * grid.step

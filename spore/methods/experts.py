@@ -38,7 +38,8 @@ class TrainingSet:
         if is_classifier or labels is not None:
             classes, codes = check_labels(y, len(X)) if is_classifier else check_labels(labels, len(X), "labels")
         targets = None if is_classifier else check_forest_targets(y, len(X))
-        weights = check_weights(sample_weight, len(X))
+        check_weights(sample_weight, len(X))
+        weights = np.ones(len(X)) if sample_weight is None else np.asarray(sample_weight, float)
         return cls(X, table, targets, classes, codes, weights, groups, extras)
 
 
@@ -61,7 +62,7 @@ def fit_expert(template: Any, data: TrainingSet, chosen: np.ndarray, **parameter
 
 def can_learn(expert: Any, data: TrainingSet, chosen: np.ndarray) -> bool:
     """Whether the `chosen` rows are enough to split, and to classify where that is the whole task."""
-    leaf = getattr(expert, "min_samples_leaf", None)
+    leaf = getattr(expert, "chosen_params_", {}).get("min_samples_leaf", getattr(expert, "min_samples_leaf", None))
     if chosen.sum() < max(10, 2 * leaf if isinstance(leaf, int) else 0):
         return False
     return data.y is not None or len(np.unique(np.asarray(data.codes)[chosen])) > 1

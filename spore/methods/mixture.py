@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from numpy.typing import ArrayLike
 from spore.columns import Columns
 from spore.estimator import Estimator, derived, needs_labels
 from spore.forests import DensityForest, Forest, ForestRegressor, Grid, Posterior
-from spore.forests.grid import POINTS
+from spore.forests.calibration import Calibration, check_interval
+from spore.forests.grid import POINTS, check_levels
 from spore.forests.scores import accuracy, r_squared
 from spore.methods.experts import density_of, proba_of
 from spore.methods.marginalization import marginalize
@@ -26,6 +28,7 @@ class Mixture(Stored, kind="mixture"):
 
     The regressor gives a weight for each expert's density, and then one for each expert's labels. It is None if there
     is one expert. Forests among the experts share one grid and one bandwidth. A classifier has no grid.
+    If it `is_alone`, the one expert is a density forest, which gives its own points, quantiles and intervals.
     """
 
     columns: Columns
@@ -35,6 +38,8 @@ class Mixture(Stored, kind="mixture"):
     point: str
     classes: Any = None
     target_shape: tuple[int, ...] = ()
+    is_alone: bool = False
+    calibration: Calibration | None = None
 
     def map(self, function: Callable[[np.ndarray], np.ndarray], X: np.ndarray, n_jobs: int | None) -> np.ndarray:
         """Apply `function` to blocks of X."""
@@ -46,8 +51,17 @@ class Mixture(Stored, kind="mixture"):
     def predict(self, X: np.ndarray, n_jobs: int | None) -> np.ndarray:
         if self.grid is None:
             return self.predict_label(X, n_jobs)
+        if self.is_alone:
+            return self.experts[0].model_.predict(X, self.point, n_jobs)
         points = self.map(lambda block: self.grid.point(self.density(block), self.point), X, n_jobs)
         return points.reshape(len(X), *self.target_shape)
+
+    def predict_quantiles(self, X: np.ndarray, levels: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        """(rows, d, levels)"""
+        grid = self.regression_grid()
+        if self.is_alone:
+            return self.experts[0].model_.predict_quantiles(X, levels, n_jobs)
+        return self.map(lambda block: grid.quantiles(self.density(block), levels), X, n_jobs)
 
     def predict_density(self, X: np.ndarray, n_jobs: int | None) -> np.ndarray:
         self.regression_grid().check_room(len(X))
@@ -125,9 +139,17 @@ class MixtureEstimator(Estimator):
     def predict_quantiles(self, X: ArrayLike, q: ArrayLike) -> np.ndarray:
         """Each target's quantiles at the levels `q`: the shape of `predict`, then the shape of `q`."""
         model, X = self._read(X)
-        grid = model.regression_grid()
-        quantiles = model.map(lambda block: grid.quantiles(model.density(block), q), X, self.n_jobs)
-        return quantiles.reshape(len(X), *model.target_shape, *np.shape(q))
+        return model.predict_quantiles(X, check_levels(q), self.n_jobs).reshape(
+            len(X), *model.target_shape, *np.shape(q)
+        )
+
+    def predict_interval(self, X: ArrayLike, level: float = 0.9) -> np.ndarray:
+        """As `DensityForest.predict_interval`. The experts must be forests that were judged out of bag."""
+        model, X = self._read(X)
+        grid, calibrated = model.regression_grid(), model.experts[0].model_ if model.is_alone else model
+        quantiles = partial(model.predict_quantiles, X, n_jobs=self.n_jobs)
+        ends = check_interval(calibrated.calibration, level).intervals(quantiles, level, grid)
+        return ends.reshape(len(X), *model.target_shape, 2)
 
     @needs_labels
     def predict_proba(self, X: ArrayLike) -> np.ndarray:

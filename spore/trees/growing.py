@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from contextlib import closing
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -21,6 +22,7 @@ from spore.stored import require
 from spore.trees.bagging import Bags, Bootstrap, bag_weights, draw_seeds
 from spore.trees.binning import bin_table
 from spore.trees.leaves import LeafLists
+from spore.trees.model import Model
 from spore.trees.structure import Oblique, Trees
 from spore.trees.tasks import Plan, Tree, grow_on_workers
 
@@ -32,10 +34,16 @@ def leaf_means(tree: Tree, weights: np.ndarray, y: np.ndarray) -> np.ndarray:
     return _forest.leaf_means(tree["sizes"], tree["rows"], weights, y)
 
 
-def leaf_lists(tree: Tree, weights: np.ndarray, items: np.ndarray, width: int) -> LeafLists:
+def leaf_lists(tree: Tree, weights: np.ndarray, items: np.ndarray, width: int) -> tuple[np.ndarray, ...]:
     """A leaf summary: the weighted distribution of the rows' `items`, which are below `width`."""
     rows = tree["rows"]
-    return LeafLists(*_forest.merge_lists(tree["sizes"], items.take(rows), weights.take(rows), width), width)
+    return _forest.merge_lists(tree["sizes"], items.take(rows), weights.take(rows), width)
+
+
+def join_lists(summaries: list[tuple[np.ndarray, ...]], width: int) -> LeafLists:
+    """All trees' `leaf_lists`."""
+    sizes, items, weights = map(np.concatenate, zip(*summaries, strict=True))
+    return LeafLists(sizes, items, weights, width)
 
 
 class ForestGrower:
@@ -133,6 +141,11 @@ class ForestGrower:
     def bags(self) -> Bags | None:
         """The record for out-of-bag predictions, or None without bootstrap."""
         return Bags.record(self.units, self.seeds, self.bootstrap) if self.bootstrap else None
+
+    def oob_leaves(self, model: Model, X: np.ndarray, kept: np.ndarray) -> np.ndarray:
+        """As `Model.oob_leaves`, for those of the rows that are `kept`, by their number among these. X has all rows."""
+        rows = np.arange(len(X))[self.rows][kept]
+        return replace(model, bags=self.bags).oob_leaves(X[rows], rows)
 
     def _plan(self, criterion: Criterion, targets: Targets) -> tuple[Plan, tuple[Any, ...]]:
         parts = criterion.usable_parts(targets) if isinstance(criterion, Mixed) else [criterion]

@@ -82,11 +82,6 @@ class LeafLists(Stored, kind="leaf_lists"):
             "bad leaf weights",
         )
 
-    @classmethod
-    def join(cls, parts: list[LeafLists]) -> LeafLists:
-        sizes, items, weights = zip(*((part.sizes, part.items, part.weights) for part in parts), strict=True)
-        return cls(np.concatenate(sizes), np.concatenate(items), np.concatenate(weights), parts[0].width)
-
     def __len__(self) -> int:
         return len(self.sizes)
 

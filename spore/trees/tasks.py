@@ -47,7 +47,7 @@ def grow_on_workers(plan: Plan, seeds: list[int], arguments: tuple[Any, ...], n_
     # Tasks of nearly equal size, and as many for each worker, so that all finish together.
     n_workers, work = count_workers(n_jobs), len(seeds) * plan.n_rows * (plan.settings["max_features"] + 8)
     n_worthwhile = min(work / _TASK_WORK, len(seeds) / _TASK_TREES)
-    n_tasks = min(len(seeds), n_workers * max(5, math.ceil(n_worthwhile / n_workers)))
+    n_tasks = min(len(seeds), n_workers * max(5 if n_workers > 1 else 1, math.ceil(n_worthwhile / n_workers)))
     tasks = [seeds[len(seeds) * task // n_tasks : len(seeds) * (task + 1) // n_tasks] for task in range(n_tasks)]
     try:
         for trees in on_workers(_grow_trees, tasks, (plan, *arguments), n_jobs):

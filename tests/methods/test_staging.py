@@ -100,3 +100,35 @@ def test_stages_name_a_data_frames_infinite_column(data):
     for call in (lambda: staged.predict(frame), lambda: staged.fit(frame, y)):
         with pytest.raises(ValueError, match="column 'c'"):
             call()
+
+
+def test_the_default_stages_do_not_depend_on_the_targets_unit(data):
+    X, y, _ = (part[:800] for part in data)
+    expert = spore.DensityForest(10, max_depth=3, min_samples_leaf=5, max_features=2)
+    small, large = (
+        spore.StagedForest(expert, 3, out_of_bag=False, random_state=0).fit(X, y[:, 0] * unit) for unit in (1, 1e3)
+    )
+    assert 100 < small.stage_sizes_[1] < 500
+    np.testing.assert_allclose(small.stage_sizes_, large.stage_sizes_, rtol=0.1)
+
+
+def test_where_stages_cannot_help_the_model_is_its_expert(tmp_path):
+    rng = np.random.default_rng(0)
+    X = rng.random((1000, 3))
+    y = np.round(1e5 * rng.lognormal(X[:, 0]))
+    expert = spore.DensityForest(30, random_state=0)
+    spore.StagedForest(expert).fit(X, y).save(tmp_path / "staged.spore")
+    staged, expert = spore.load(tmp_path / "staged.spore"), expert.fit(X, y)
+    np.testing.assert_array_equal(staged.predict(X), expert.predict(X))
+    np.testing.assert_array_equal(staged.predict_quantiles(X, [0.1, 0.9]), expert.predict_quantiles(X, [0.1, 0.9]))
+    np.testing.assert_array_equal(staged.predict_interval(X), expert.predict_interval(X))
+
+
+def test_stages_that_help_a_weak_expert_are_kept_and_calibrated(data):
+    X, y = data[0], np.exp(data[1][:, 0] / 15)
+    weak = spore.DensityForest(40, max_depth=4, min_samples_leaf=5, max_features=1, random_state=0)
+    staged = spore.StagedForest(weak).fit(X[:1400], y[:1400])
+    assert len(staged.experts_) > 1 and staged.predict_quantiles(X, 0).min() >= 0
+    errors = [np.abs(model.predict(X[1400:]) - y[1400:]).mean() for model in (staged, staged.experts_[0])]
+    low, high = staged.predict_interval(X[1400:], 0.8).T
+    assert errors[0] < errors[1] and np.mean((low <= y[1400:]) & (y[1400:] <= high)) == pytest.approx(0.8, abs=0.04)
