@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from spore._forest import SIMD
     from spore.estimator import NotFittedError
     from spore.forests import DensityForest, ForestClassifier, ForestRegressor, Grid, Posterior
-    from spore.forests.conversion import from_sklearn
+    from spore.forests.conversion import convert, from_sklearn
     from spore.hand import Hand, HandEstimator, draw, estimate, track
     from spore.methods.comparison import compare
     from spore.methods.specialized_maps import SpecializedMaps
@@ -26,7 +26,7 @@ _HOMES = {
     "spore._forest": ["SIMD"],
     "spore.estimator": ["NotFittedError"],
     "spore.forests": ["DensityForest", "ForestClassifier", "ForestRegressor", "Grid", "Posterior"],
-    "spore.forests.conversion": ["from_sklearn"],
+    "spore.forests.conversion": ["convert", "from_sklearn"],
     "spore.methods.staging": ["StagedForest"],
     "spore.methods.specialized_maps": ["SpecializedMaps"],
     "spore.methods.comparison": ["compare"],
@@ -39,8 +39,8 @@ _MODULES = ["baselines", "criteria", "hand", "metrics", "plots"]
 
 __all__ = [
     "SIMD", "DensityForest", "ForestClassifier", "ForestRegressor", "Grid", "Hand", "HandEstimator", "NotFittedError",
-    "Posterior", "SpecializedMaps", "StagedForest", "baselines", "compare", "criteria", "draw", "estimate",
-    "from_sklearn", "hand", "load", "metrics", "plots", "track",
+    "Posterior", "SpecializedMaps", "StagedForest", "baselines", "compare", "convert", "criteria", "draw",
+    "estimate", "from_sklearn", "hand", "load", "metrics", "plots", "track",
 ]  # fmt: skip
 
 

@@ -8,6 +8,7 @@ import numpy as np
 SIMD: str  # the instruction set in use
 SIMD_LEVELS: tuple[str, ...]  # those that this processor runs, fastest first
 VECTOR_BYTES: int
+LINKS: dict[str, int]
 GAINS: dict[str, int]  # addresses of the built-in gains
 
 def encode_columns(X: np.ndarray, offsets: np.ndarray, factors: np.ndarray) -> np.ndarray:
@@ -76,19 +77,62 @@ class TreeGrower:
     def grow(self, tree: GrowingTree, max_depth: int) -> None:
         """Split the tree's leaves, and theirs, down to `max_depth`. Raises once `abandoned[0]` is set."""
 
-class ByteLayout:
-    """The tables of `spore.trees.layout`, in aligned memory."""
+def forms_trees(sizes: np.ndarray, is_split: np.ndarray) -> bool:
+    """Whether every node but the roots is a child of an earlier split. Then there is no cycle, and no stray index."""
 
-    tile: int
-    depth: int
-    def __init__(self, **tables: Any) -> None: ...
-
-class Walker:
-    """The splits of a `Trees`, as 16-byte nodes."""
+class Splits:
+    """A `Trees` as the descent reads it: its own arrays, and 4 bytes more for each split."""
 
     def __init__(self, trees: Any) -> None: ...
-    def walk(self, X: np.ndarray, values: np.ndarray | None, layout: ByteLayout | None) -> np.ndarray | None:
-        """As `Trees.walk`. None if X has an infinity, or a NaN that `layout` does not provide for."""
+
+class Tops:
+    """The first `sizes` nodes of each tree, as the keyed walk reads them."""
+
+    ends_all: bool  # whether they hold every split
+    depths: np.ndarray  # for each tree, the steps that most walks take there
+    def __init__(self, trees: Any, splits: Splits, sizes: np.ndarray, knows_missing: bool) -> None: ...
+
+class Heads:
+    """A `spore.trees.layout.Plan`, for tiles of up to `tile` rows."""
+
+    def __init__(self, plan: Any, tile: int) -> None: ...
+
+class Sweep(Heads): ...
+class ByteWalk(Heads): ...
+
+class Sums:
+    """The fields of a `LeafValues`, with a link by its name in `LINKS`. Leaves may share `rows` of the values."""
+
+    n_answers: int  # for each row
+    def __init__(
+        self,
+        values: np.ndarray,
+        is_mean: bool = True,
+        base: np.ndarray | None = None,
+        outputs: np.ndarray | None = None,
+        link: str = "identity",
+        scale: float = 1.0,
+        is_binary: bool = False,
+        rows: np.ndarray | None = None,
+    ) -> None: ...
+    def combine(self, leaves: np.ndarray) -> np.ndarray:
+        """(rows, answers) from the leaves, (rows, trees). A leaf of -1 casts no vote."""
+
+class Lookups:
+    """The tables of a `Statistics`, hashed."""
+
+    def __init__(self, statistics: Any) -> None: ...
+    def extend(self, X: np.ndarray) -> np.ndarray:
+        """Rows of float64 as float32, with the derived columns after their own."""
+
+class Walker:
+    """Takes `tile` rows at a time through the heads, the tops and the descent."""
+
+    def __init__(self, trees: Any, splits: Splits, tops: Tops | None, heads: Heads | None, tile: int) -> None: ...
+    def describe(self) -> str:
+        """The walks that it uses."""
+    def walk(self, X: np.ndarray, sums: Sums | None, n_threads: int) -> np.ndarray | None:
+        """As `Predictor.walk`. None if X has an infinity, or a NaN that the tops do not provide for."""
 
 def leaf_means(sizes: np.ndarray, rows: np.ndarray, weights: np.ndarray, y: np.ndarray) -> np.ndarray:
     """(leaves, d): the mean of `y[rows]`, weighted by `weights[rows]`, in consecutive runs of `sizes`."""

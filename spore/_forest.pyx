@@ -1,28 +1,63 @@
 """The engine's entry points, taken from the build that suits this processor. `_forest.pyi` describes them."""
 
 import importlib
+import importlib.util
 import os
 
 
 cdef extern from *:
     """
     #if defined(__x86_64__)
-    #define HAS(feature) __builtin_cpu_supports(feature)
+    #include <cpuid.h> /* __builtin_cpu_supports needs a run-time library that clang-cl does not link */
+    static unsigned cpu_word(unsigned leaf, int word) {
+        unsigned words[4] = {0};
+        __get_cpuid_count(leaf, 0, words, words + 1, words + 2, words + 3);
+        return words[word];
+    }
+    static unsigned saved_registers(void) {
+        unsigned low, high;
+        __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+        return low;
+    }
     #else
-    #define HAS(feature) 0
+    #define cpu_word(leaf, word) 0
+    #define saved_registers() 0
     #endif
-    #define HAS_AVX2 (HAS("avx2") && HAS("bmi") && HAS("bmi2") && HAS("popcnt"))
-    #define HAS_AVX512 (HAS_AVX2 && HAS("avx512bw") && HAS("avx512dq") && HAS("avx512vl") \
-                        && HAS("avx512vbmi") && HAS("avx512vbmi2"))
     """
-    bint HAS_AVX2
-    bint HAS_AVX512
+    unsigned cpu_word(unsigned leaf, int word)  # what CPUID puts in EAX, EBX, ECX or EDX
+    unsigned saved_registers()  # XCR0: those that the operating system keeps for each thread
 
 
-SIMD_LEVELS = ("avx512",) * HAS_AVX512 + ("avx2",) * HAS_AVX2 + ("portable",)
+cdef bint has_bits(unsigned word, tuple bits):
+    return all([word >> bit & 1 for bit in bits])
+
+
+cdef bint has_avx2():
+    return (
+        has_bits(cpu_word(1, 2), (23, 27, 28))  # POPCNT, XGETBV, AVX
+        and has_bits(saved_registers(), (1, 2))
+        and has_bits(cpu_word(7, 1), (3, 5, 8))  # BMI, AVX2, BMI2
+    )
+
+
+cdef bint has_avx512():
+    return (
+        has_avx2()
+        and has_bits(saved_registers(), (5, 6, 7))
+        and has_bits(cpu_word(7, 1), (16, 17, 30, 31))  # F, DQ, BW, VL
+        and has_bits(cpu_word(7, 2), (1, 6, 12))  # VBMI, VBMI2, BITALG
+    )
+
+
+_RUNS = {"avx512": has_avx512(), "avx2": has_avx2(), "portable": True}
+SIMD_LEVELS = tuple(
+    level for level, runs in _RUNS.items() if runs and importlib.util.find_spec(f"spore._engine.predict.{level}")
+)
+if not SIMD_LEVELS:
+    raise ImportError("spore's engine is not built: install the package with pip")
 SIMD = os.environ.get("SPORE_SIMD", "").lower() or SIMD_LEVELS[0]
 if SIMD not in SIMD_LEVELS:
-    raise ImportError(f"SPORE_SIMD is {SIMD!r}, but this processor runs only {', '.join(SIMD_LEVELS)}")
+    raise ImportError(f"SPORE_SIMD is {SIMD!r}, but this build on this processor runs only {', '.join(SIMD_LEVELS)}")
 
 _grow = importlib.import_module(f"spore._engine.grow.{SIMD}")
 _predict = importlib.import_module(f"spore._engine.predict.{SIMD}")
@@ -42,8 +77,16 @@ leaf_means = _grow.leaf_means
 merge_lists = _grow.merge_lists
 
 VECTOR_BYTES = _predict.VECTOR_BYTES
+LINKS = _predict.LINKS
+forms_trees = _predict.forms_trees
+Splits = _predict.Splits
+Tops = _predict.Tops
+Heads = _predict.Heads
+Sweep = _predict.Sweep
+ByteWalk = _predict.ByteWalk
 Walker = _predict.Walker
-ByteLayout = _predict.ByteLayout
+Lookups = _predict.Lookups
+Sums = _predict.Sums
 average_vectors = _predict.average_vectors
 
 Lists = _predict.Lists

@@ -54,7 +54,7 @@ class Columns(Stored, kind="columns"):
             return X.values
         names = column_names(X)
         if names is not None and self.names is not None:
-            _check_names(names, self.names.tolist())
+            check_names(names, self.names.tolist())
         values, is_time = _read(X)
         require(
             values.shape[1] == self.count,
@@ -126,7 +126,7 @@ def _are_numbered(names: list[str]) -> bool:
     return all(name == str(number) for number, name in enumerate(names))
 
 
-def _check_names(names: list[str], known: list[str]) -> None:
+def check_names(names: list[str], known: list[str]) -> None:
     if names == known:
         return
     changed = sorted(set(names) ^ set(known))

@@ -10,10 +10,11 @@ from libc.stdlib cimport free, malloc, realloc
 from libc.string cimport memcpy, memset
 
 from spore._engine.simd.vectors cimport (
-    CHUNK_BITS, DOUBLE_LANES, FLOAT_LANES, LANES, all_chars, all_doubles, all_floats, all_ints, chars, choose,
-    count_greater, double2, double4, doubles, equal, equal_doubles, floats, greater, has_bit, interleave,
-    ints, keep_unsigned, larger, list_flags, look_up, look_up_floats, lowest_bit, mask, narrow, prefetch, prefetch_far,
-    split_exponent,
+    DOUBLE_LANES, FLOAT_LANES, LANES, add_if_below, add_if_long_below, add_where, all_chars, all_doubles, all_floats,
+    all_ints, chars, choose, count_bits, count_greater, double2, double4, doubles, equal_doubles, equal_within,
+    exchange, fetch_and_add, floats, greater, has_bit, in_register, interleave, ints, keep_unsigned, larger,
+    list_flags, look_up, look_up_floats, lowest_bit, mask, narrow, prefetch, prefetch_far, read_shared, relax,
+    split_exponent, store_alone, thresholds_below,
 )
 
 import numpy as np

@@ -33,4 +33,5 @@ def run(arguments: argparse.Namespace) -> None:
 def _describe(forest: Any) -> str:
     trees = forest.trees_
     shape = f"{count(len(trees), 'tree')}, {trees.n_leaves:,} leaves, depth {trees.depth}"
-    return f"{type(forest).__name__}: {shape}, {forest.split} splits on {count(forest.n_features_in_, 'feature')}"
+    split = getattr(forest, "split", "axis")
+    return f"{type(forest).__name__}: {shape}, {split} splits on {count(forest.n_features_in_, 'feature')}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar
 
@@ -17,8 +18,34 @@ from spore.trees.model import Model
 from spore.trees.text import dump
 
 
+class TreeEnsemble(Estimator):
+    """An estimator whose `model_` has trees, whoever grew them."""
+
+    _model_kind: ClassVar[type[Model]]
+    trees_ = derived("model_.trees")
+
+    def apply(self, X: ArrayLike) -> np.ndarray:
+        """(rows, trees) int32: the leaf that each row reaches in each tree.
+
+        Leaves are numbered through the whole forest. A converted model keeps its own library's numbers.
+        """
+        return self._answer(Model.apply, X)
+
+    def dump(self, tree: int = 0) -> str:
+        """One tree as readable text."""
+        model = self._fitted_model()
+        return dump(model.trees, tree, model.describe_leaf)
+
+    def _answer(self, method: Callable[[Any, np.ndarray, int | None], np.ndarray], X: Any) -> np.ndarray:
+        """`method(the model, X as it reads it, n_jobs)`"""
+        raise NotImplementedError
+
+    def _check_loaded(self) -> None:
+        require(isinstance(self._fitted_model(), self._model_kind), "bad model")
+
+
 @dataclass(eq=False, repr=False)
-class Forest(Estimator):
+class Forest(TreeEnsemble):
     """The base of `ForestRegressor`, `ForestClassifier` and `DensityForest`.
 
     Parameters
@@ -84,35 +111,19 @@ class Forest(Estimator):
     model_: Any = field(init=False)
     feature_importances_: np.ndarray = field(init=False)
 
-    _model_kind: ClassVar[type[Model]]
-    trees_ = derived("model_.trees")
     columns_ = derived("model_.trees.columns")
-
-    def apply(self, X: ArrayLike) -> np.ndarray:
-        """(rows, trees) int32: the leaf that each row reaches in each tree.
-
-        Leaves are numbered through the whole forest. A forest from scikit-learn keeps that library's node ids.
-        """
-        model, X = self._read(X)
-        leaves = model.map(model.predictor.walk, X, self.n_jobs, 0)
-        return leaves if model.leaf_ids is None else model.leaf_ids[leaves]
-
-    def dump(self, tree: int = 0) -> str:
-        """One tree as readable text."""
-        model = self._fitted_model()
-        return dump(model.trees, tree, model.describe_leaf)
 
     def to_onnx(self) -> Any:
         """The forest as an `onnx.ModelProto`. See docs/ecosystem.md for its inputs and outputs."""
         return to_onnx(self._fitted_model(), type(self).__name__)
 
+    def _answer(self, method: Callable[[Any, np.ndarray, int | None], np.ndarray], X: Any) -> np.ndarray:
+        return method(*self._read(X), self.n_jobs)
+
     def _read(self, X: ArrayLike) -> tuple[Any, np.ndarray]:
         """The model, and X as it reads it."""
         model = self._fitted_model()
         return model, model.trees.columns.encode(X, self)
-
-    def _check_loaded(self) -> None:
-        require(isinstance(self.model_, self._model_kind), "bad model")
 
 
 def weights_of_voted(oob_prediction: np.ndarray, sample_weight: ArrayLike | None) -> np.ndarray:

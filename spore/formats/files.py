@@ -22,6 +22,8 @@ from spore.stored import Stored, require
 FORMAT_VERSION = 2
 MAX_BYTES = 16 << 30  # of all arrays, in memory
 MAX_JSON_BYTES = 256 << 20
+_CHUNK = 1 << 16  # items
+_MOST_INFLATED = 1032  # bytes that one deflated byte can stand for
 _NARROW = {"f": ("u1", "u2", "f2", "f4"), "i": ("u1", "i1", "u2", "i2", "i4")}
 
 
@@ -156,7 +158,7 @@ class _Reader:
         return item
 
     def read_array(self, name: str, dtype: np.dtype) -> np.ndarray:
-        """Memory is taken only for bytes that the file really has, whatever its headers claim."""
+        """Memory is taken only for bytes that the file can hold, whatever its headers claim."""
         self.unread.remove(name)
         with self.archive.open(name) as member:
             np.lib.format.read_magic(member)
@@ -164,5 +166,13 @@ class _Reader:
             require(stored == dtype or stored.str[1:] in _NARROW.get(dtype.kind, ()), f"{name} has the wrong type")
             self.n_bytes += math.prod(shape) * dtype.itemsize
             require(min(shape, default=0) >= 0 and self.n_bytes <= MAX_BYTES, f"it is over {MAX_BYTES >> 30} GB")
-            content = member.read(math.prod(shape) * stored.itemsize + 1)
-        return np.frombuffer(content, stored).reshape(shape).astype(dtype.newbyteorder("="))
+            entry = self.archive.getinfo(name)
+            n_stored = math.prod(shape) * stored.itemsize
+            require(n_stored <= min(entry.file_size, _MOST_INFLATED * entry.compress_size), f"{name} is cut short")
+            stored = np.dtype("u1") if stored.kind == "b" else stored  # so that any byte but 0 becomes 1
+            array = np.empty(shape, dtype.newbyteorder("="))
+            for start in range(0, array.size, _CHUNK):  # in pieces that stay in the cache, so no array is held twice
+                piece = array.reshape(-1)[start : start + _CHUNK]
+                piece[:] = np.frombuffer(member.read(piece.size * stored.itemsize), stored, piece.size)
+            require(not member.read(1), f"{name} is longer than its shape")
+        return array

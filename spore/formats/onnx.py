@@ -29,7 +29,7 @@ def to_onnx(model: Model, name: str) -> Any:
         raise ImportError("to_onnx needs the onnx package: install spore's `export` extra") from error
 
     trees, is_classifier = model.trees, isinstance(model, ClassModel)
-    values = model.shares.table() if isinstance(model, ClassModel) else model.table.reshape(trees.n_leaves, -1)
+    values = model.shares.table() if isinstance(model, ClassModel) else model.leaves.values.reshape(trees.n_leaves, -1)
     # The operator sums in float32, where a target far from 0 would lose its digits. So its middle is added afterwards.
     middle = np.float32(0 if is_classifier else np.median(values, axis=0))
     nodes, constants, features = [], [], "X"

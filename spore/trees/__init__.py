@@ -1,9 +1,11 @@
 """Trees, apart from the estimators that use them.
 
 structure, leaves       the one tree format, and what leaves hold
+categories, steps       splits on sets of categories, and an encoding for other libraries' thresholds
 model                   a fitted forest, as one immutable object
 binning, bagging        a training table as the grower reads it, and the rows that each tree sees
 growing, tasks          from parameters to grown trees, and one worker's share of that
-predictor, layout       the walks that are compiled from the trees
+predictor               the walks that are compiled from the trees
+layout, sweep, byte_walk    the tables of those that take vectors of rows
 text                    a tree as text
 """

@@ -128,9 +128,10 @@ class ForestGrower:
         """Join the exports of growing trees."""
         directions = np.concatenate([tree["directions"] for tree in grown])
         subsets = np.array([tree["subset"] for tree in grown])
+        arrays: dict[str, Any] = {name: np.concatenate([tree[name] for tree in grown]) for name in _SPLIT_ARRAYS}
         return Trees(
             sizes=np.array([len(tree["feature"]) for tree in grown], np.int32),
-            **{name: np.concatenate([tree[name] for tree in grown]) for name in _SPLIT_ARRAYS},
+            **arrays,
             columns=self.columns,
             offsets=self.binned.offsets,
             factors=self.binned.factors,

@@ -11,8 +11,35 @@ from spore import _forest
 from spore.checks import all_within, is_array
 from spore.stored import Stored, require
 from spore.trees.circles import Circles
-from spore.trees.predictor import Predictor
 from spore.trees.structure import Trees
+
+_WIDEST_PURE = 32  # items; with more, adding a vector for one of them is slower than following its list
+
+
+@dataclass(frozen=True)
+class Link(Stored, kind="link"):
+    """A function of a boosted model's sums, by its `name`. With x for a sum times `scale`:
+
+    ============= =========================================================
+    identity      x
+    sigmoid       1 / (1 + exp(-x)), for each output
+    softmax       exp(x) over its total for all outputs
+    exp           exp(x)
+    softplus      log(1 + exp(x))
+    signed_square x * abs(x)
+    step          1 where x > 0, and else 0
+    isolation     -2**-x
+    ============= =========================================================
+
+    If it `is_binary`, one output p becomes the two classes' 1 - p and p.
+    """
+
+    name: str
+    scale: float = 1.0
+    is_binary: bool = False
+
+    def __post_init__(self) -> None:
+        require(self.name in _forest.LINKS, f"the link {self.name!r} is unknown")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,32 +53,42 @@ class LeafValues(Stored, kind="leaf_values"):
     base : (outputs,) float64 or None
     outputs : (trees,) int32 or None
         The one output that each tree adds to, where a leaf holds one number.
-    link : Circles or None
+    link : Link, Circles or None
     """
 
     values: np.ndarray
     aggregate: str = "mean"
     base: np.ndarray | None = None
     outputs: np.ndarray | None = None
-    link: Circles | None = None
+    link: Link | Circles | None = None
 
     def __post_init__(self) -> None:
         is_table = is_array(self.values, np.float64, None) or is_array(self.values, np.float64, None, None)
         require(is_table and self.values.size and np.isfinite(self.values).all(), "bad leaf values")
-        require(self.aggregate in ("mean", "sum") and isinstance(self.link, Circles | None), "bad way to add leaves")
-        require(self.base is None or is_array(self.base, np.float64, None), "bad base values")
+        require(self.aggregate in ("mean", "sum") and isinstance(self.link, Link | Circles | None), "bad link or sum")
+        width = self.values[0].size if self.outputs is None else None
+        require(self.base is None or is_array(self.base, np.float64, width), "bad base values")
         if self.outputs is not None:
             fits = self.base is not None and all_within(self.outputs, 0, len(self.base)) and self.values.ndim == 1
             require(fits and is_array(self.outputs, np.int32, None), "bad outputs of the trees")
 
-    def averaged(self, trees: Trees) -> np.ndarray:
-        """The table whose mean over a row's leaves goes into the link."""
-        table = self.values * len(trees) if self.aggregate == "sum" else self.values
-        if self.base is None:
-            return table
-        if self.outputs is not None:
-            table = table[:, None] * (np.repeat(self.outputs, trees.sizes + 1)[:, None] == np.arange(len(self.base)))
-        return table + self.base
+    @cached_property
+    def scores(self) -> _forest.Sums:
+        """What a walk adds up, before any link."""
+        return self._compile(Link("identity"))
+
+    @cached_property
+    def answers(self) -> _forest.Sums:
+        """The same through a `Link`. `Circles` are left to the caller."""
+        return self._compile(self.link) if isinstance(self.link, Link) else self.scores
+
+    def check_fits(self, trees: Trees) -> None:
+        fits = len(self.values) == trees.n_leaves and (self.outputs is None or len(self.outputs) == len(trees))
+        require(fits, "bad leaf values")
+
+    def _compile(self, link: Link) -> _forest.Sums:
+        is_mean = self.aggregate == "mean"
+        return _forest.Sums(self.values, is_mean, self.base, self.outputs, link.name, link.scale, link.is_binary)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -107,10 +144,19 @@ class LeafLists(Stored, kind="leaf_lists"):
         return table / table.sum(1, keepdims=True)
 
     @cached_property
-    def _dense(self) -> np.ndarray | None:
-        """The table, where it is full enough that adding whole vectors beats following lists."""
-        return self.table() if len(self) * self.width <= 8 * len(self.items) else None
+    def sums(self) -> _forest.Sums | None:
+        """The lists as vectors, where those are full enough that adding them is faster than following lists.
 
-    def predict(self, predictor: Predictor, X: np.ndarray) -> np.ndarray:
-        """(rows, width): the mean distribution of the leaves that X reaches."""
-        return self.average(predictor.walk(X)) if self._dense is None else predictor.walk(X, self._dense)
+        Where most leaves are pure, as in a deep classifier, those of one item share a vector.
+        """
+        is_mixed = self.sizes > 1
+        n_mixed = np.count_nonzero(is_mixed)
+        if 2 * n_mixed > len(self) or self.width > _WIDEST_PURE:
+            return _forest.Sums(self.table()) if len(self) * self.width <= 8 * len(self.items) else None
+        in_mixed = np.repeat(is_mixed, self.sizes) if n_mixed else is_mixed
+        rows = np.empty(len(self), np.int32)
+        rows[~is_mixed], rows[is_mixed] = self.items[~in_mixed], self.width + np.arange(n_mixed)
+        sizes = np.append(np.ones(self.width, np.int32), self.sizes[is_mixed])
+        items = np.append(np.arange(self.width, dtype=np.int32), self.items[in_mixed])
+        weights = np.append(np.ones(self.width), self.weights[in_mixed])
+        return _forest.Sums(LeafLists(sizes, items, weights, self.width).table(), rows=rows)

@@ -10,14 +10,17 @@ from typing import Any
 import numpy as np
 
 from spore import _forest
-from spore.parallel import SMALL_WORK, map_rows
+from spore.parallel import SMALL_WORK, count_threads, map_rows
 from spore.stored import Stored, require
 from spore.trees.bagging import Bags
+from spore.trees.circles import Circles
 from spore.trees.leaves import LeafLists, LeafValues
-from spore.trees.predictor import Predictor
+from spore.trees.predictor import FEW_ROWS, Predictor
 from spore.trees.structure import Trees
 
 RowFunction = Callable[[np.ndarray], np.ndarray]
+
+_SHORT_CALL = 16 * SMALL_WORK  # in rows times trees. The engine's own threads share it, and Ctrl-C can wait for it.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,10 +45,29 @@ class Model(Stored):
     def predictor(self) -> Predictor:
         return Predictor(self.trees)
 
+    @cached_property
+    def _walk_few(self) -> Callable[[np.ndarray, _forest.Sums, int], np.ndarray | None]:
+        """Straight into the engine, since each call in Python shows in the time for a single row."""
+        return self.predictor.complete.few.walk
+
     def map(self, function: RowFunction, X: np.ndarray, n_jobs: int | None, width: int) -> np.ndarray:
         """Apply `function`, which works on `width` numbers a row, to blocks of X."""
         n_trees = len(self.trees.sizes)
         return map_rows(function, X, n_jobs, n_trees + width, 4 * n_trees + 16 * width)
+
+    def add_up(self, sums: _forest.Sums, X: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        """What the leaves that X reaches come to."""
+        if len(X) <= FEW_ROWS and (answer := self._walk_few(X, sums, 1)) is not None:
+            return answer
+        n_trees = len(self.trees.sizes)
+        if len(X) * n_trees <= _SHORT_CALL:
+            return self.predictor.walk(X, sums, count_threads(n_jobs))
+        return map_rows(lambda block: self.predictor.walk(block, sums), X, n_jobs, n_trees, 8 * sums.n_answers)
+
+    def apply(self, X: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        """(rows, trees): the names of the leaves that X reaches."""
+        leaves = self.map(self.predictor.walk, X, n_jobs, 0)
+        return leaves if self.leaf_ids is None else self.leaf_ids[leaves]
 
     def map_leaves(self, function: RowFunction, X: np.ndarray, n_jobs: int | None, width: int) -> np.ndarray:
         """Likewise to the leaves, (rows, trees), that the blocks reach."""
@@ -85,41 +107,34 @@ class RegressionModel(Model, kind="regression_model"):
     leaves: LeafValues
     target_shape: tuple[int, ...]
 
-    @cached_property
-    def table(self) -> np.ndarray:
-        """What a walk averages."""
-        return self.leaves.averaged(self.trees)
-
     @property
     def periods(self) -> Any:
         """Of the circular targets, and 0 for others."""
-        return 0 if self.leaves.link is None else self.leaves.link.periods
+        return getattr(self.leaves.link, "periods", 0)
 
     def predict(self, X: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         """(rows, *target_shape)"""
-        table, n_trees = self.table, len(self.trees.sizes)
-        if len(X) * n_trees <= SMALL_WORK:
-            means = self.predictor.walk(X, table)
-        else:
-            means = map_rows(lambda block: self.predictor.walk(block, table), X, n_jobs, n_trees, table[0].nbytes)
-        return means if self.leaves.link is None else self._linked(means)
+        means = self.add_up(self.leaves.answers, X, n_jobs)
+        return means if self.leaves.link is None and means.ndim > len(self.target_shape) else self._shaped(means)
 
     def combine(self, leaves: np.ndarray) -> np.ndarray:
         """The prediction from each row's `leaves`, where -1 casts no vote."""
-        return self._linked(_forest.average_vectors(leaves, self.table.reshape(len(self.table), -1)))
+        return self._shaped(self.leaves.answers.combine(leaves))
 
     def describe_leaf(self, leaf: int) -> str:
-        return ", ".join(f"{value:.6g}" for value in self._linked(self.table[[leaf]]).ravel())
+        values = self.leaves.values[[leaf]]
+        shown = self.leaves.link(values) if isinstance(self.leaves.link, Circles) else values
+        return ", ".join(f"{value:.6g}" for value in shown.ravel())
 
-    def _linked(self, means: np.ndarray) -> np.ndarray:
+    def _shaped(self, means: np.ndarray) -> np.ndarray:
         link = self.leaves.link
-        return (means if link is None else link(means)).reshape(len(means), *self.target_shape)
+        return (link(means) if isinstance(link, Circles) else means).reshape(len(means), *self.target_shape)
 
     def _check_loaded(self) -> None:
         super()._check_loaded()
-        require(isinstance(self.leaves, LeafValues) and len(self.table) == self.trees.n_leaves, "bad leaf values")
-        require(self.leaves.link is not None or self.table.shape[1:] == self.target_shape, "bad leaf values")
-        self.describe_leaf(0)
+        require(isinstance(self.leaves, LeafValues), "bad leaf values")
+        self.leaves.check_fits(self.trees)
+        self.combine(np.zeros((1, len(self.trees)), np.int32))
 
 
 class Labelled(Model):
@@ -130,14 +145,15 @@ class Labelled(Model):
 
     def predict_proba(self, X: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         """(rows, classes): the mean of the leaves' class shares."""
-        return self.map(lambda block: self.shares.predict(self.predictor, block), X, n_jobs, len(self.classes))
+        if (sums := self.shares.sums) is not None:
+            return self.add_up(sums, X, n_jobs)
+        return self.map_leaves(self.shares.average, X, n_jobs, len(self.classes))
 
     def predict_label(self, X: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         """(rows,): the most probable class."""
-        best = self.map(
-            lambda block: self.shares.predict(self.predictor, block).argmax(1), X, n_jobs, len(self.classes)
-        )
-        return self.classes[best]
+        if len(X) * (len(self.trees.sizes) + len(self.classes)) <= _SHORT_CALL:
+            return self.classes[self.predict_proba(X, n_jobs).argmax(1)]
+        return self.classes[self.map(lambda block: self.predict_proba(block).argmax(1), X, n_jobs, len(self.classes))]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

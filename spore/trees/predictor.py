@@ -1,4 +1,4 @@
-"""Taking rows through trees, by the fastest of the engine's walks."""
+"""Taking rows through trees, by the fastest of the engine's walks. docs/speed.md describes them."""
 
 from __future__ import annotations
 
@@ -8,38 +8,87 @@ import numpy as np
 
 from spore import _forest
 from spore.trees.binning import refuse_infinite
-from spore.trees.layout import MIN_BATCH, compile_byte_layout
+from spore.trees.byte_walk import plan_byte_walk
+from spore.trees.layout import Plan
 from spore.trees.structure import Trees
+from spore.trees.sweep import plan_sweep
+
+FEW_ROWS = 8  # are never worth a second thread or a vector walk, so they do not wait for its tables
+_MAX_KEYED_FEATURES = 8191  # a node names its key in 16 bits
+_ALL_NODES = 4 << 20  # a forest of more nodes has only an eighth of them compiled, 8 bytes each
+_TILE_BYTES = 256 << 10  # of rows that go through all trees together: a share of the second-level cache
 
 
 class Predictor:
-    """The walks that are compiled from `trees`. The byte walk's tables are made when a batch first needs them."""
+    """The walks that are compiled from `trees`, each when a call first needs it."""
 
     def __init__(self, trees: Trees) -> None:
-        self.trees, self._walker = trees, _forest.Walker(trees)
+        self.trees, splits = trees, _forest.Splits(trees)
+        self.complete, self.incomplete = (Walkers(trees, splits, missing) for missing in (False, True))
 
-    @cached_property
-    def _layout(self) -> _forest.ByteLayout | None:
-        return compile_byte_layout(self.trees, knows_missing=False)
-
-    @cached_property
-    def _layout_for_missing(self) -> _forest.ByteLayout | None:
-        return compile_byte_layout(self.trees, knows_missing=True)
-
-    def walk(self, X: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
-        """The mean over the trees of `values[leaf]`, or without `values` the leaves' numbers, (rows, trees)."""
-        is_batch = len(X) >= MIN_BATCH
-        result = self._walker.walk(X, values, self._layout if is_batch else None)
-        if result is None and is_batch:
-            result = self._walker.walk(X, values, self._layout_for_missing)
+    def walk(self, X: np.ndarray, sums: _forest.Sums | None = None, n_threads: int = 1) -> np.ndarray:
+        """What the leaves add up to, or without `sums` the leaves' numbers, (rows, trees)."""
+        result = (self.complete.few if len(X) <= FEW_ROWS else self.complete.choose(len(X))).walk(X, sums, n_threads)
+        if result is None:
+            result = self.incomplete.choose(len(X)).walk(X, sums, n_threads)
         if result is None:
             refuse_infinite(X, self.trees.offsets, self.trees.factors, self.trees.columns)
         return result
 
     def describe_kernel(self, n_rows: int) -> str:
         """How a batch of this many rows is walked."""
-        if n_rows < MIN_BATCH or self._layout is None:
-            return "interleaved walks"
-        if self._layout.depth == self.trees.depth:
-            return f"byte walk, {_forest.VECTOR_BYTES} rows a vector"
-        return f"byte walk for {self._layout.depth} levels, then interleaved walks"
+        return self.complete.choose(n_rows).describe()
+
+
+class Walkers:
+    """A walker for a few rows and one for batches. Providing for missing values makes both slower."""
+
+    def __init__(self, trees: Trees, splits: _forest.Splits, knows_missing: bool) -> None:
+        self.trees, self.splits, self.knows_missing = trees, splits, knows_missing
+
+    def choose(self, n_rows: int) -> _forest.Walker:
+        return self.batch if n_rows > FEW_ROWS and n_rows >= self.least_batch else self.few
+
+    @cached_property
+    def tops(self) -> _forest.Tops | None:
+        """None where the descent does it all: it reads only the values that splits ask for."""
+        trees = self.trees
+        if trees.oblique is not None or trees.columns.count > min(_MAX_KEYED_FEATURES, 64 * len(trees)):
+            return None
+        sizes = 2 * trees.sizes.astype(np.int64) + 1
+        if sizes.sum() > _ALL_NODES:
+            sizes = np.minimum(sizes, np.maximum(sizes // 8, 2047))
+        return _forest.Tops(trees, self.splits, sizes, self.knows_missing)
+
+    @cached_property
+    def plan(self) -> Plan | None:
+        """The vector walk that saves most, if any does."""
+        if self.tops is None or not self.trees.sizes.any():
+            return None
+        plans = (make(self.trees, self.tops.depths, self.knows_missing) for make in (plan_sweep, plan_byte_walk))
+        return max((plan for plan in plans if plan and plan.saving > 0), key=lambda plan: plan.saving, default=None)
+
+    @cached_property
+    def least_batch(self) -> float:
+        """A vector walk pays for two whole vectors, however few rows they hold."""
+        plan = self.plan
+        return np.inf if plan is None else 2 * _forest.VECTOR_BYTES * plan.cost / (plan.cost + plan.saving)
+
+    @cached_property
+    def few(self) -> _forest.Walker:
+        return _forest.Walker(self.trees, self.splits, self.tops, None, self._choose_tile())
+
+    @cached_property
+    def batch(self) -> _forest.Walker:
+        plan = self.plan
+        assert plan is not None
+        tile = (1024 if len(plan.columns.sizes) <= 512 else 512) if plan.is_whole.all() else self._choose_tile()
+        return _forest.Walker(self.trees, self.splits, self.tops, plan.kernel(plan, tile), tile)
+
+    def _choose_tile(self) -> int:
+        """Rows to take through all trees together. A large tree is worth fetching only for many."""
+        trees = self.trees
+        if self.tops is None:
+            return int(np.clip(_TILE_BYTES // (4 * trees.columns.count), 8, 512))
+        n_bytes = np.clip(128 * trees.n_leaves // len(trees), _TILE_BYTES, 8 * _TILE_BYTES)
+        return int(np.clip(n_bytes // (4 * trees.columns.count) // 128, 1, 128)) * 128

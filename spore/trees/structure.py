@@ -7,9 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
+from spore import _forest
 from spore.checks import all_within, is_array
 from spore.columns import Columns
 from spore.stored import Stored, require
+from spore.trees.categories import Categories
+from spore.trees.steps import Steps
 
 SUBSET = 64
 
@@ -54,7 +57,12 @@ class Trees(Stored, kind="trees"):
     columns : Columns
     offsets, factors : (features,) float64
         They bring a column to where float32 tells its values apart. No factors are factors of 1.
+    steps : Steps or None
+        Another encoding, in place of offsets and factors.
+    takes_infinity : bool
+        Whether an infinite value is compared like any other, and not refused.
     oblique : Oblique or None
+    categories : Categories or None
     weight : (nodes,) float32, or None in a model from format 1
         The weight of the tree's training rows that reached each node.
     gain : (splits,) float32, or None likewise
@@ -72,11 +80,15 @@ class Trees(Stored, kind="trees"):
     oblique: Oblique | None = None
     weight: np.ndarray | None = None
     gain: np.ndarray | None = None
+    categories: Categories | None = None
+    steps: Steps | None = None
+    takes_infinity: bool = False
 
     def __post_init__(self) -> None:
         require(is_array(self.sizes, np.int32, None) and len(self) and self.sizes.min() >= 0, "bad tree sizes")
         n_splits = int(self.sizes.sum(dtype=np.int64))
         require(n_splits + len(self) < 2**31, "a forest has at most 2**31 - 1 leaves")
+        require(self.sizes.max() < 2**29, "a tree has at most 2**29 leaves")
         require(isinstance(self.columns, Columns), "bad columns")
         n_features = self.columns.count
         require(is_array(self.offsets, np.float64, n_features) and np.isfinite(self.offsets).all(), "bad offsets")
@@ -92,14 +104,19 @@ class Trees(Stored, kind="trees"):
         require(is_array(self.is_split, bool, 2 * n_splits + len(self)), "bad number of nodes")
         require(self.weight is None or is_array(self.weight, np.float32, len(self.is_split)), "bad node weights")
         require(self.gain is None or is_array(self.gain, np.float32, n_splits), "bad gains")
-        # Every split must lie in its own tree, before its children. Then there is no cycle, and no stray index.
-        places, tree = np.flatnonzero(self.is_split), self.tree_of_split
-        require(
-            len(places) == n_splits
-            and (places >= self._first_node[tree]).all()
-            and (places <= 2 * np.arange(n_splits) + tree).all(),
-            "the nodes do not form trees",
-        )
+        require(_forest.forms_trees(self.sizes, self.is_split.view(np.uint8)), "the nodes do not form trees")
+        if self.categories is not None:
+            splits = self.categories.splits
+            require(
+                isinstance(self.categories, Categories)
+                and all_within(splits, 0, n_splits)
+                and (self.feature[splits] >= 0).all()
+                and not self.threshold[splits].any(),
+                "bad categorical splits",
+            )
+        if self.steps is not None:
+            fits = isinstance(self.steps, Steps) and len(self.steps.sizes) == n_features
+            require(fits and not self.is_shifted, "bad steps")
         if self.oblique is not None:
             require(
                 is_array(self.oblique.directions, np.int8, int((self.feature < 0).sum()), SUBSET)
@@ -131,14 +148,29 @@ class Trees(Stored, kind="trees"):
         return np.repeat(np.arange(len(self), dtype=np.int32), self.sizes)
 
     @property
-    def _first_node(self) -> np.ndarray:
-        return 2 * (np.cumsum(self.sizes, dtype=np.int64) - self.sizes) + np.arange(len(self))
+    def first_split(self) -> np.ndarray:
+        return np.cumsum(self.sizes, dtype=np.int64) - self.sizes
+
+    @property
+    def first_node(self) -> np.ndarray:
+        return 2 * self.first_split + np.arange(len(self))
+
+    def plain_thresholds(self) -> np.ndarray:
+        """(splits,) float64: the highest value that goes left, in its column's own unit."""
+        if self.steps is None:
+            return self.threshold / self.factors[self.feature] + self.offsets[self.feature]
+        plain = np.empty(len(self.feature))
+        for feature in np.unique(self.feature):
+            (edges, codes), uses = self.steps.function(feature), self.feature == feature
+            ends = np.concatenate([[-np.inf], np.append(edges, np.inf)[~np.isnan(codes)]])
+            plain[uses] = ends[np.searchsorted(codes[~np.isnan(codes)], self.threshold[uses], "right")]
+        return plain
 
     @cached_property
     def _links(self) -> tuple[np.ndarray, np.ndarray]:
         links = np.cumsum(self.is_split, dtype=np.int32) - 1
         links[~self.is_split] = ~np.arange(self.n_leaves, dtype=np.int32)
-        return links[self._first_node], np.delete(links, self._first_node).reshape(-1, 2)
+        return links[self.first_node], np.delete(links, self.first_node).reshape(-1, 2)
 
     @property
     def roots(self) -> np.ndarray:

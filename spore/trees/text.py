@@ -14,14 +14,17 @@ _MAX_INDENT = 64  # deeper lines give their depth as a number, or a long chain's
 def dump(trees: Trees, tree: int, describe_leaf: Callable[[int], str]) -> str:
     """One tree, with a line for each node."""
     directions = np.cumsum(trees.feature < 0) - 1
+    thresholds = trees.plain_thresholds() if trees.is_shifted or trees.steps else trees.threshold
     lines, waiting = [], [(int(trees.roots[tree]), 0, "")]
     while waiting:
         node, depth, prefix = waiting.pop()
         if node < 0:
             text = describe_leaf(~node)
         else:
-            is_oblique = trees.feature[node] < 0
-            text = _oblique_test(trees, tree, node, directions[node]) if is_oblique else _threshold_test(trees, node)
+            if trees.feature[node] < 0:
+                text = _oblique_test(trees, tree, node, directions[node])
+            else:
+                text = _axis_test(trees, node, thresholds)
             left, right = trees.children[node].tolist()
             waiting += [(right, depth + 1, "no:  "), (left, depth + 1, "yes: ")]
         lines.append("    " * min(depth, _MAX_INDENT) + f"[depth {depth}] " * (depth > _MAX_INDENT) + prefix + text)
@@ -33,11 +36,10 @@ def _name(trees: Trees, feature: int) -> str:
     return f"x[{feature}]" if names is None else names[feature]
 
 
-def _threshold_test(trees: Trees, split: int) -> str:
-    feature, threshold = trees.feature[split], trees.threshold[split]
-    offset, factor = trees.offsets[feature], trees.factors[feature]
-    shown = threshold / factor + offset if offset or factor != 1 else threshold
-    return f"{_name(trees, feature)} <= {shown!s}{'' if trees.missing_right[split] else ' or missing'}?"
+def _axis_test(trees: Trees, split: int, thresholds: np.ndarray) -> str:
+    members = None if trees.categories is None else trees.categories.members(split)
+    test = f"<= {thresholds[split]!s}" if members is None else f"not in {{{', '.join(map(str, members))}}}"
+    return f"{_name(trees, trees.feature[split])} {test}{'' if trees.missing_right[split] else ' or missing'}?"
 
 
 def _oblique_test(trees: Trees, tree: int, split: int, number: int) -> str:

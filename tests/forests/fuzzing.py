@@ -74,6 +74,15 @@ def damage(content, rng):
     return out.getvalue()
 
 
+def boosted_model(path):
+    """With steps, categories, a link, and an output for each tree."""
+    header = "tree version=v4 num_tree_per_iteration=2 max_feature_idx=3 objective=multiclass feature_names=a,b,c,d"
+    tree = """ Tree=0 num_leaves=3 split_feature=1,0 split_gain=7,4 threshold=0,0.3 decision_type=1,6 left_child=-1,-2
+    right_child=1,-3 leaf_value=1,2,3 leaf_count=6,9,4 internal_count=19,13 cat_boundaries=0,2 cat_threshold=5,1"""
+    path.write_text("\n".join((header + 4 * tree).split()).replace(",", " ") + "\nend of trees")
+    return spore.convert(path)
+
+
 def fuzz(count, seed=0):
     """Returns how many of the files loaded."""
     rng, n_loaded = random.Random(seed), 0
@@ -82,8 +91,8 @@ def fuzz(count, seed=0):
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         path = Path(folder) / "damaged.spore"
-        for name in FORESTS:  # the same models in the current format
-            spore.load(MODELS / f"{name}.spore").save(path)
+        for model in [*(spore.load(MODELS / f"{name}.spore") for name in FORESTS), boosted_model(path)]:
+            model.save(path)  # in the current format
             originals.append(path.read_bytes())
         for _ in range(count):
             path.write_bytes(damage(rng.choice(originals), rng))
@@ -91,6 +100,7 @@ def fuzz(count, seed=0):
                 model = spore.load(path)
             except ValueError:
                 continue
+            model.n_jobs = 2  # like any parameter, it is checked where it is used
             for method in ("predict", "predict_proba", "predict_density"):
                 for rows in (X, X[:1]) if hasattr(model, method) else ():
                     getattr(model, method)(rows)

@@ -1,62 +1,179 @@
-# The plain walk: many walks at once, each a level at a time, with no branch that depends on the data.
-# A node is named by its split's number, or by ~(its leaf's number).
+# The descent: many walks at once, each a level at a time. It takes any split at any depth, and reads the trees' own
+# arrays, so that a large forest is not held twice.
 
 cdef enum:
     STEPS = 128  # taken together
 
 
-cdef struct Split:
-    float threshold
-    int32_t feature  # or ~(the number of its direction)
-    int32_t children[2]
+cdef struct CategorySet:
+    int32_t feature, size  # the set holds no category from `size` on
+    int64_t first_word
 
 
 cdef struct Descent:
-    const Split *splits
-    const uint8_t *missing_right
-    const Direction *directions
     const float *rows
     const int16_t *subsets  # for oblique splits: (places, SUBSET)
     # For each walk under way, with room for a vector more:
-    int32_t *nodes
+    int32_t *nodes  # a split's number, or ~(a leaf's number less its tree's)
     int32_t *offsets  # of its row
     int32_t *places  # for its result
 
 
-cdef inline bint take_steps(
-    const Descent *descent, Py_ssize_t first, Py_ssize_t count, bint has_missing, bint is_oblique
-) noexcept nogil:
-    """Move some walks down a level. Returns whether any has reached a leaf.
+def forms_trees(const int32_t[::1] sizes, const uint8_t[::1] is_split):
+    cdef Py_ssize_t tree, node, n_splits, first = 0
+    cdef bint is_sound = True
+    for tree in range(len(sizes)):
+        n_splits = 0
+        for node in range(2 * <Py_ssize_t>sizes[tree] + 1):
+            is_sound &= node <= 2 * n_splits  # it is the root, or the child of an earlier split
+            n_splits += is_split[first + node] != 0
+        is_sound &= n_splits == sizes[tree]
+        first += 2 * <Py_ssize_t>sizes[tree] + 1
+    return is_sound
 
-    Three short loops keep far more loads in flight than one loop of dependent loads can, and the last is vectorized.
-    """
-    cdef char memory[STEPS * 20 + 64]
-    cdef Split *splits = <Split *>align(memory)
-    cdef float *values = <float *>(splits + STEPS)
-    cdef int32_t *nodes = descent.nodes + first
-    cdef const int32_t *offsets = descent.offsets + first
-    cdef Py_ssize_t i, j, lane, padded = round_up(count, FLOAT_LANES)
-    cdef int32_t left, right, finished = 0
-    for i in range(padded // 4):
-        for lane in range(4):
-            j = 4 * i + lane
-            splits[j] = descent.splits[nodes[j]]
-    for i in range(padded // 4):
-        for lane in range(4):
-            j = 4 * i + lane
-            if is_oblique and splits[j].feature < 0:
-                values[j] = project(
-                    descent.directions[~splits[j].feature].weights, descent.subsets + descent.places[first + j] * SUBSET
-                )
+
+@cython.final
+cdef class Splits:
+    cdef list memory
+    cdef const int32_t[::1] tests  # a feature, or ~(the number of a direction or of a set of categories)
+    cdef const float[::1] thresholds
+    cdef const uint8_t[::1] missing_right
+    # Bits 0 and 1 say whether the left and the right child are splits. The others are the number that the first of
+    # them has, or would have, less this split's own.
+    cdef uint32_t[::1] children
+    cdef Py_ssize_t n_directions
+    cdef bint is_plain
+    cdef Direction *directions
+    cdef const CategorySet *sets
+    cdef const uint32_t[::1] words
+
+    def __init__(self, trees):
+        self.memory, self.thresholds, self.missing_right = [], trees.threshold, trees.missing_right.view(np.uint8)
+        oblique, categories = trees.oblique, trees.categories
+        self.is_plain = oblique is None and categories is None
+        self.tests = tests = trees.feature if self.is_plain else trees.feature.copy()
+        if oblique is not None:
+            self.n_directions = len(oblique.directions)
+            tests[tests < 0] = ~np.arange(self.n_directions)
+            self.directions = <Direction *>keep(self.memory, oblique.directions)
+        if categories is not None:
+            self.words = categories.words
+            self.list_sets(tests[categories.splits], categories.sizes)
+            tests[categories.splits] = ~(self.n_directions + np.arange(len(categories.splits)))
+        self.link_children(trees.sizes, trees.is_split.view(np.uint8))
+
+    cdef list_sets(self, const int32_t[::1] features, const int32_t[::1] sizes):
+        cdef CategorySet *sets = <CategorySet *>reserve(self.memory, len(sizes) * sizeof(CategorySet))
+        cdef Py_ssize_t i, first = 0
+        for i in range(len(sizes)):
+            sets[i] = CategorySet(features[i], 32 * sizes[i], first)
+            first += sizes[i]
+        self.sets = sets
+
+    cdef link_children(self, const int32_t[::1] sizes, const uint8_t[::1] is_split):
+        cdef Py_ssize_t tree, split, first = 0
+        cdef uint32_t ahead, left, right
+        self.children = np.empty(len(self.tests), np.uint32)
+        for tree in range(len(sizes)):
+            ahead = 1
+            for split in range(first, first + sizes[tree]):
+                left, right = is_split[2 * split + tree + 1] != 0, is_split[2 * split + tree + 2] != 0
+                self.children[split] = ahead << 2 | right << 1 | left
+                ahead += left + right - 1
+            first += sizes[tree]
+
+    cdef void prefetch(self, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
+        cdef Py_ssize_t line
+        for line in range(count // 16):
+            prefetch_far(&self.tests[first + 16 * line])
+            prefetch_far(&self.thresholds[first + 16 * line])
+            prefetch_far(&self.children[first + 16 * line])
+
+    cdef inline float read_special(self, int32_t number, const float *row, const int16_t *subset) noexcept nogil:
+        """What a split that has no plain feature compares: a projection, or infinity with the sign of membership."""
+        if number < self.n_directions:
+            return project(self.directions[number].weights, subset)
+        cdef CategorySet members = self.sets[number - self.n_directions]
+        cdef float value = row[members.feature]
+        if not 0 <= value < members.size:
+            return value if value != value else -INFINITY
+        cdef uint32_t category = <uint32_t>value
+        return ((self.words[members.first_word + category // 32] >> category % 32 & 1) - <float>0.5) * <float>INFINITY
+
+    cdef inline bint take_steps(
+        self, const Descent *descent, Py_ssize_t first, Py_ssize_t count, bint has_missing, bint is_plain
+    ) noexcept nogil:
+        """Move some walks down a level. Returns whether any has reached a leaf.
+
+        Short loops keep far more loads in flight than one loop of dependent loads can, and the last is vectorized.
+        """
+        cdef int32_t tests[STEPS]
+        cdef uint32_t children[STEPS]
+        cdef float thresholds[STEPS]
+        cdef float values[STEPS]
+        cdef int32_t *nodes = descent.nodes + first
+        cdef const int32_t *offsets = descent.offsets + first
+        cdef Py_ssize_t i, padded = round_up(count, FLOAT_LANES)
+        cdef uint32_t node, right, split
+        cdef int32_t finished = 0
+        for i in range(padded):
+            node = in_register(nodes[i])
+            tests[i], thresholds[i], children[i] = self.tests[node], self.thresholds[node], self.children[node]
+        for i in range(padded):
+            if is_plain or tests[i] >= 0:
+                values[i] = descent.rows[in_register(offsets[i] + tests[i])]
             else:
-                values[j] = descent.rows[offsets[j] + splits[j].feature]
-            if has_missing and values[j] != values[j] and descent.missing_right[nodes[j]]:
-                splits[j].children[0] = splits[j].children[1]
-    for i in range(padded):
-        left, right = splits[i].children[0], splits[i].children[1]
-        nodes[i] = right if values[i] > splits[i].threshold else left
-        finished |= nodes[i]
-    return finished < 0
+                values[i] = self.read_special(
+                    ~tests[i], descent.rows + offsets[i], descent.subsets + descent.places[first + i] * SUBSET
+                )
+            if has_missing and values[i] != values[i] and self.missing_right[nodes[i]]:
+                values[i], thresholds[i] = 1, 0
+        for i in range(padded):
+            node, right = nodes[i], values[i] > thresholds[i]
+            split = node + (children[i] >> 2) + (children[i] & right)
+            nodes[i] = split if children[i] & (right + 1) else ~(2 * node + 1 + right - split)
+            finished |= nodes[i]
+        return finished < 0
+
+    cdef void descend(
+        self, Descent descent, Py_ssize_t count, bint has_missing, int32_t *reached
+    ) noexcept nogil:
+        """Take `count` walks down to leaves. `reached` holds each one's tree at its place, and gets the leaf there."""
+        cdef Py_ssize_t first, size, i
+        cdef bint any_finished
+        count = drop_finished(&descent, count)
+        while count:
+            any_finished, first = False, 0
+            while first < count:
+                size = min(STEPS, count - first)
+                if not self.is_plain:
+                    any_finished |= self.take_steps(&descent, first, size, True, False)
+                elif has_missing:
+                    any_finished |= self.take_steps(&descent, first, size, True, True)
+                else:
+                    any_finished |= self.take_steps(&descent, first, size, False, True)
+                first += STEPS
+            if any_finished:
+                count = record_finished(&descent, count, reached)
+
+
+cdef inline Py_ssize_t record_finished(const Descent *descent, Py_ssize_t count, int32_t *reached) noexcept nogil:
+    """Returns how many walks are still under way."""
+    cdef int32_t leaves[STEPS + FLOAT_LANES]
+    cdef int32_t places[STEPS + FLOAT_LANES]
+    cdef Py_ssize_t first = 0, v, i, n_found
+    cdef ints nodes
+    (<ints *>(descent.nodes + count))[0] = all_ints(0)
+    while first < count:
+        n_found = 0
+        for v in range((min(STEPS, count - first) + FLOAT_LANES - 1) // FLOAT_LANES):
+            nodes = ~(<ints *>(descent.nodes + first))[v]
+            keep_unsigned(nodes, (<ints *>(descent.places + first))[v], &places[n_found])
+            n_found += keep_unsigned(nodes, nodes, &leaves[n_found])
+        for i in range(n_found):
+            reached[places[i]] += leaves[i]
+        first += STEPS
+    return drop_finished(descent, count)
 
 
 cdef inline Py_ssize_t drop_finished(const Descent *descent, Py_ssize_t count) noexcept nogil:
@@ -73,28 +190,3 @@ cdef inline Py_ssize_t drop_finished(const Descent *descent, Py_ssize_t count) n
     (<ints *>(descent.offsets + n_left))[0] = all_ints(descent.offsets[0])
     (<ints *>(descent.places + n_left))[0] = all_ints(descent.places[0])
     return n_left
-
-
-cdef inline void descend(
-    Descent descent, int32_t *reached, Py_ssize_t n_trees, int32_t n_rows, int32_t n_features, bint has_missing,
-    bint is_oblique,
-) noexcept nogil:
-    """Take the nodes in `reached`, (n_trees, n_rows), down to leaves."""
-    cdef Py_ssize_t count = n_trees * n_rows, tree, first
-    cdef int32_t i
-    cdef bint any_finished
-    for i in range(count):
-        descent.nodes[i], descent.places[i], descent.offsets[i] = reached[i], i, 0
-    for tree in range(n_trees if n_rows > 1 else 0):
-        for i in range(n_rows):
-            descent.offsets[tree * n_rows + i] = i * n_features
-    count = drop_finished(&descent, count)
-    while count:
-        any_finished, first = False, 0
-        while first < count:
-            any_finished |= take_steps(&descent, first, min(STEPS, count - first), has_missing, is_oblique)
-            first += STEPS
-        if any_finished:
-            for i in range(count):
-                reached[descent.places[i]] = descent.nodes[i]
-            count = drop_finished(&descent, count)

@@ -4,11 +4,19 @@ include "../common.pxi"
 
 VECTOR_BYTES = LANES
 
-include "leaves.pxi"
-include "byte_walk.pxi"
+include "steps.pxi"
+include "links.pxi"
+include "leaves.pxi"  # links
+include "heads.pxi"
+include "sweep.pxi"  # heads
+include "byte_walk.pxi"  # heads, sweep
 include "descent.pxi"
-include "walk.pxi"  # leaves, byte_walk, descent
+include "tops.pxi"  # descent
+include "tiles.pxi"  # heads, tops
+include "crew.pxi"
+include "walk.pxi"  # all of the above
 
+include "lookups.pxi"
 include "lists.pxi"
 include "quantiles.pxi"
 include "densities.pxi"

@@ -1,191 +1,318 @@
-# Taking a table through a forest, a tile of rows and a few trees at a time.
+# Taking a table through a forest, a tile of rows and a few trees at a time. Each walk goes as far as it can in a
+# tree's head, then with the keyed walk, and ends in the descent.
 
 cdef enum:
     STACK_BYTES = 49152  # a call with few rows allocates nothing
     WALKS = 512  # under way at once, so that the processor always has independent work
-    TREES_ADDED = 4  # the fewest whose leaves are added in one pass
+    FEWEST_IN_STRIP = 4  # fewer rows are walked one by one
+    LEAST_PART = 800  # walks that are worth another thread
+    LONG_CALL = 20_000  # and that are worth waking one
+    NEAR_LEVELS = 8  # of a tree, which stay in the cache when few rows pass. Below, walks must take turns.
+    READ_LEVELS = 14  # the same, where the tree is read ahead
+    N_BUFFERS = 9
 
 
 cdef struct Tile:
     # Some rows, and the memory to walk them in.
     const float *rows
-    Py_ssize_t n_rows
-    bint has_missing
-    int32_t *reached  # (trees, n_rows)
+    Py_ssize_t n_rows, stride
+    bint has_missing, is_one_row
+    int32_t *reached  # (trees, stride)
+    int8_t *ranks
+    uint32_t *keys
+    int32_t *key_offsets  # of each walk
+    uint64_t *active
     Descent descent
     int16_t *scores  # (n_rows, n_features)
     int16_t *subsets  # (trees, n_rows, SUBSET)
 
 
+cdef enum Outcome:
+    DONE
+    REFUSED  # the table has an infinity, or a NaN that the tops do not provide for
+    OUT_OF_MEMORY
+
+
+cdef struct Call:
+    void *walker
+    void *sums
+    void *out
+    Table table
+    Py_ssize_t grain  # a thread takes a multiple of this many rows
+    int outcome
+
+
+cdef void walk_part(void *job, int part, int n_parts) noexcept nogil:
+    cdef Call *call = <Call *>job
+    cdef Py_ssize_t n_rows = call.table.n_rows, size = round_up((n_rows + n_parts - 1) // n_parts, call.grain)
+    cdef Outcome outcome = (<Walker>call.walker).walk_rows(
+        &call.table, part * size, min(n_rows, (part + 1) * size), <Sums>call.sums, call.out
+    )
+    if outcome != DONE:
+        exchange(&call.outcome, outcome)
+
+
 @cython.final
 cdef class Walker:
-    cdef list memory
-    cdef Split *splits
-    cdef Direction *directions
-    cdef const uint8_t[::1] missing_right
-    cdef const int32_t[::1] roots
+    cdef Splits splits
+    cdef StepSearch steps
+    cdef Tops tops
+    cdef Heads heads
     cdef const int64_t[::1] first_split
     cdef const int32_t[:, ::1] subsets
     cdef const double[::1] offsets, factors
     cdef const float[::1] centres, scales
-    cdef Py_ssize_t n_trees, n_leaves, n_features
-    cdef bint is_shifted, is_oblique
+    cdef Py_ssize_t n_trees, n_leaves, n_features, tile
+    cdef bint is_shifted, is_oblique, refuses_missing, takes_infinity, needs_keys, needs_descent
 
-    def __init__(self, trees):
-        cdef Py_ssize_t n_splits = len(trees.feature)
-        self.memory, self.roots, self.missing_right = [], trees.roots, trees.missing_right.view(np.uint8)
-        self.n_trees, self.n_leaves, self.n_features = len(trees.roots), trees.n_leaves, len(trees.offsets)
+    def __init__(self, trees, Splits splits, Tops tops, Heads heads, Py_ssize_t tile):
+        self.splits, self.tops, self.heads, self.tile = splits, tops, heads, tile
+        self.steps = None if trees.steps is None else StepSearch(trees.steps)
+        self.n_trees, self.n_leaves, self.n_features = len(trees), trees.n_leaves, trees.columns.count
         self.first_split = np.concatenate([[0], np.cumsum(trees.sizes, dtype=np.int64)])
         self.offsets, self.factors, self.is_shifted = trees.offsets, trees.factors, trees.is_shifted
-        self.splits = <Split *>reserve(self.memory, n_splits * sizeof(Split))
-        table = np.asarray(<int32_t[:n_splits + 1, :4]><int32_t *>self.splits)[:n_splits]
-        table[:, 0], table[:, 1], table[:, 2:] = trees.threshold.view(np.int32), trees.feature, trees.children
-        oblique = trees.oblique
-        self.is_oblique = oblique is not None
+        self.is_oblique = trees.oblique is not None
         if self.is_oblique:
-            table[trees.feature < 0, 1] = ~np.arange(len(oblique.directions))
-            self.directions = <Direction *>reserve(self.memory, oblique.directions.size)
-            np.asarray(<int8_t[:oblique.directions.size]><int8_t *>self.directions)[:] = oblique.directions.ravel()
-            self.subsets, self.centres, self.scales = oblique.subsets, oblique.centres, oblique.scales
+            self.subsets, self.centres, self.scales = trees.oblique.subsets, trees.oblique.centres, trees.oblique.scales
+        self.takes_infinity = trees.takes_infinity
+        self.refuses_missing = tops is not None and not tops.knows_missing
+        self.needs_keys = tops is not None and (heads is None or not heads.ends_all)
+        self.needs_descent = tops is None or self.needs_keys and not tops.ends_all
 
-    def walk(self, cnp.ndarray X, cnp.ndarray values, ByteLayout layout):
-        cdef Table table
-        X = open_table(X, self.offsets, self.factors, self.is_shifted, &table)
-        cdef const double *vectors = NULL
+    def describe(self):
+        used = {
+            "sweep": isinstance(self.heads, Sweep), "byte walk": isinstance(self.heads, ByteWalk),
+            "keyed walk": self.needs_keys, "descent": self.needs_descent,
+        }
+        return ", ".join([name for name, is_used in used.items() if is_used])
+
+    def walk(self, cnp.ndarray X, Sums sums, Py_ssize_t n_threads):
+        cdef Call call
+        cdef Table *table = &call.table
+        X = open_table(X, self.offsets, self.factors, self.is_shifted or self.steps is not None, table)
         cdef cnp.npy_intp shape[2]
-        shape[0], shape[1] = table.n_rows, self.n_trees
-        if values is not None:
-            if not (
-                cnp.PyArray_NDIM(values) in (1, 2) and cnp.PyArray_DIM(values, 0) == self.n_leaves
-                and cnp.PyArray_TYPE(values) == cnp.NPY_DOUBLE and cnp.PyArray_ISCARRAY_RO(values)
-            ):
-                raise ValueError(f"the trees need float64 values for {self.n_leaves} leaves")
-            vectors = <double *>cnp.PyArray_DATA(values)
-            shape[1] = cnp.PyArray_DIM(values, 1) if cnp.PyArray_NDIM(values) == 2 else 1
-        cdef cnp.ndarray out = (
-            cnp.PyArray_EMPTY(cnp.PyArray_NDIM(values), shape, cnp.NPY_DOUBLE, 0) if vectors
-            else cnp.PyArray_EMPTY(2, shape, cnp.NPY_INT32, 0)
-        )
-        cdef void *answers = cnp.PyArray_DATA(out)
-        cdef bint done
-        with nogil:
-            done = self.walk_table(&table, layout, vectors, shape[1], answers)
-        return out if done else None
+        cdef cnp.ndarray out
+        if sums is None:
+            shape[0], shape[1] = table.n_rows, self.n_trees
+            out = cnp.PyArray_EMPTY(2, shape, cnp.NPY_INT32, 0)
+        elif sums.n_leaves != self.n_leaves or sums.has_outputs and len(sums.outputs) != self.n_trees:
+            raise ValueError(f"the values are not those of {self.n_trees} trees with {self.n_leaves} leaves")
+        else:
+            shape[0], shape[1] = table.n_rows, sums.n_answers
+            out = cnp.PyArray_EMPTY(sums.n_axes, shape, cnp.NPY_DOUBLE, 0)
+        call.walker, call.sums, call.out, call.outcome = <void *>self, <void *>sums, cnp.PyArray_DATA(out), DONE
+        call.grain = ABREAST if self.heads is None else 2 * LANES
+        cdef Py_ssize_t n_walks = table.n_rows * self.n_trees
+        n_threads = min(n_threads, n_walks // LEAST_PART, (table.n_rows + call.grain - 1) // call.grain)
+        run_in_parts(walk_part, &call, n_threads, n_walks >= LONG_CALL)
+        if call.outcome == OUT_OF_MEMORY:
+            raise MemoryError()
+        return out if call.outcome == DONE else None
 
-    cdef int walk_table(
-        self, const Table *table, ByteLayout layout, const double *values, Py_ssize_t width, void *out
-    ) except -1 nogil:
-        """Returns False on meeting an infinity, or a NaN that the layout does not provide for."""
-        cdef Py_ssize_t limit = layout.tile if layout is not None else min(max(65536 // self.n_features, 8), 2048)
-        cdef Py_ssize_t size = max(min(table.n_rows, min(limit, WALKS) if self.is_oblique else limit), 1)
-        cdef Py_ssize_t n_walks = round_up(min(max(size, WALKS), size * self.n_trees), 16), i
-        cdef Py_ssize_t[6] ends = [
-            0 if table.is_encoded else size * self.n_features * sizeof(float),
-            max(TREES_ADDED * size, WALKS) * sizeof(int32_t),
-            3 * (n_walks + 16) * sizeof(int32_t),
-            size * self.n_features * sizeof(int16_t) if self.is_oblique else 0,
-            n_walks * SUBSET * sizeof(int16_t) if self.is_oblique else 0,
-            layout.n_columns * layout.stride if layout is not None else 0,
-        ]
-        for i in range(6):
-            ends[i] = round_up(ends[i], 64) + (ends[i - 1] if i else 0)
-        cdef char stack[STACK_BYTES + 64]
-        cdef char *memory = &stack[0] if ends[5] <= STACK_BYTES else <char *>malloc(ends[5] + 64)
-        if memory == NULL:
-            with gil:
-                raise MemoryError()
-        cdef char *base = align(memory)
-        cdef int8_t *ranks = <int8_t *>(base + ends[4])
+    cdef Outcome walk_rows(
+        self, const Table *table, Py_ssize_t first, Py_ssize_t end, Sums sums, void *out
+    ) noexcept nogil:
         cdef Tile tile
-        cdef int32_t *walks = <int32_t *>(base + ends[1])
-        tile.reached = <int32_t *>(base + ends[0])
-        tile.scores, tile.subsets = <int16_t *>(base + ends[2]), <int16_t *>(base + ends[3])
-        tile.descent = Descent(
-            self.splits, &self.missing_right[0], self.directions, NULL, tile.subsets, walks, walks + n_walks + 16,
-            walks + 2 * (n_walks + 16),
-        )
-
-        cdef Py_ssize_t first = 0
-        cdef Content content
-        while first < table.n_rows:
-            tile.n_rows = min(size, table.n_rows - first)
-            tile.rows = tile.descent.rows = read_rows(table, first, tile.n_rows, <float *>base)
-            content = FINITE
-            if layout is None or not layout.rank(tile.rows, tile.n_rows, ranks):
-                content = inspect(tile.rows, tile.n_rows * self.n_features)
-            tile.has_missing = content == HAS_MISSING
-            if content == HAS_INFINITE or tile.has_missing and layout is not None and not layout.knows_missing:
-                break
-            if values:
-                self.average(&tile, layout, ranks, values, width, <double *>out + first * width)
+        tile.is_one_row = self.tops is not None and self.heads is None and end - first < FEWEST_IN_STRIP
+        cdef Py_ssize_t size = 1 if tile.is_one_row else max(min(end - first, self.tile), 1)
+        cdef char stack[STACK_BYTES + 64]
+        cdef float *buffer
+        cdef char *memory = self.make_room(&tile, size, table.is_encoded, stack, &buffer)
+        if memory == NULL:
+            return OUT_OF_MEMORY
+        while first < end:
+            tile.n_rows = min(size, end - first)
+            if self.steps is None:
+                tile.rows = read_rows(table, first, tile.n_rows, buffer)
             else:
-                self.apply(&tile, layout, ranks, <int32_t *>out + first * width)
+                tile.rows = self.steps.read_rows(table, first, tile.n_rows, buffer)
+            if not self.prepare(&tile):
+                break
+            if sums is None:
+                self.apply(&tile, <int32_t *>out + first * self.n_trees)
+            else:
+                self.add_up(&tile, sums, <double *>out + first * sums.n_answers)
             first += size
         if memory != stack:
             free(memory)
-        return first >= table.n_rows
+        return DONE if first >= end else REFUSED
 
-    cdef void average(
-        self, Tile *tile, ByteLayout layout, const int8_t *ranks, const double *values, Py_ssize_t width, double *out
+    cdef char *make_room(
+        self, Tile *tile, Py_ssize_t n_rows, bint is_encoded, char *stack, float **buffer
     ) noexcept nogil:
-        cdef Py_ssize_t i, count, tree = 0
-        memset(out, 0, tile.n_rows * width * sizeof(double))
-        while tree < self.n_trees:
-            count = self.reach(tile, layout, ranks, tree)
-            if count == TREES_ADDED:
-                add_vectors(values, width, tile.reached, TREES_ADDED, tile.n_rows, out)
-            else:
-                add_vectors(values, width, tile.reached, count, tile.n_rows, out)
-            tree += count
-        for i in range(tile.n_rows * width):
-            out[i] /= self.n_trees
+        """Lay the tile's memory out, on the stack if it fits. Returns where."""
+        cdef Py_ssize_t padded = 1 if tile.is_one_row else round_up(n_rows, ABREAST), i
+        cdef Py_ssize_t n_walks = round_up(max(padded, WALKS), 16) + 16
+        cdef Py_ssize_t[N_BUFFERS] ends = [
+            0 if is_encoded else n_rows * self.n_features * sizeof(float),
+            (max(TREES_ADDED * padded, WALKS) + ABREAST) * sizeof(int32_t),
+            self.heads.n_columns * self.heads.stride + SWEEP_ROWS if self.heads is not None else 0,
+            padded * self.tops.n_keys * sizeof(uint32_t) if self.needs_keys else 0,
+            n_walks * sizeof(int32_t),
+            WALKS * sizeof(uint64_t),
+            3 * n_walks * sizeof(int32_t) if self.needs_descent else 0,
+            n_rows * self.n_features * sizeof(int16_t) if self.is_oblique else 0,
+            min(n_walks, n_rows * self.n_trees) * SUBSET * sizeof(int16_t) if self.is_oblique else 0,
+        ]
+        for i in range(N_BUFFERS):
+            ends[i] = round_up(ends[i], 64) + (ends[i - 1] if i else 0)
+        cdef char *memory = stack if ends[N_BUFFERS - 1] <= STACK_BYTES else <char *>malloc(ends[N_BUFFERS - 1] + 64)
+        if memory == NULL:
+            return NULL
+        cdef char *base = align(memory)
+        cdef int32_t *walks = <int32_t *>(base + ends[5])
+        buffer[0], tile.reached = <float *>base, <int32_t *>(base + ends[0])
+        tile.ranks = <int8_t *>(base + ends[1]) if self.heads is not None else NULL
+        tile.keys = <uint32_t *>(base + ends[2]) if self.needs_keys else NULL
+        tile.key_offsets, tile.active = <int32_t *>(base + ends[3]), <uint64_t *>(base + ends[4])
+        tile.scores, tile.subsets = <int16_t *>(base + ends[6]), <int16_t *>(base + ends[7])
+        tile.descent = Descent(NULL, tile.subsets, walks, walks + n_walks, walks + 2 * n_walks)
+        if self.needs_keys and tile.is_one_row:
+            tile.keys[0] = 0
+            memset(tile.key_offsets, 0, WALKS * sizeof(int32_t))
+        elif self.needs_keys:
+            for i in range(padded // ABREAST):
+                memset(tile.keys + i * ABREAST * self.tops.n_keys, 0, ABREAST * sizeof(uint32_t))
+        return memory
 
-    cdef void apply(self, Tile *tile, ByteLayout layout, const int8_t *ranks, int32_t *out) noexcept nogil:
-        cdef Py_ssize_t i, t, count, tree = 0, n_trees = self.n_trees, n_rows = tile.n_rows
-        while tree < n_trees:
-            count = self.reach(tile, layout, ranks, tree)
-            for i in range(n_rows):
-                for t in range(count):
-                    out[i * n_trees + tree + t] = ~tile.reached[t * n_rows + i]
-            tree += count
-
-    cdef Py_ssize_t reach(self, Tile *tile, ByteLayout layout, const int8_t *ranks, Py_ssize_t first) noexcept nogil:
-        """Fill `tile.reached` for the next few trees. Returns how many."""
-        cdef Py_ssize_t together = max(WALKS // tile.n_rows, 1), n_rows = tile.n_rows, t, i
-        cdef Py_ssize_t count = min(max(together, TREES_ADDED), self.n_trees - first)
-        cdef int32_t *reached = tile.reached
-        cdef const int32_t *roots = &self.roots[first]
-        if self.is_oblique and first == 0:
+    cdef bint prepare(self, Tile *tile) noexcept nogil:
+        """Returns False for rows that this walker does not take."""
+        cdef bint is_finite = False
+        tile.stride, tile.descent.rows = tile.n_rows, tile.rows
+        if tile.is_one_row:
+            self.tops.key_row(tile.rows, tile.keys)
+        elif self.tops is not None:
+            tile.stride = round_up(tile.n_rows, ABREAST)
+            if self.needs_keys:
+                self.list_key_offsets(tile)
+            is_finite = prepare_tile(
+                tile.rows, tile.n_rows, self.n_features, self.heads, tile.ranks, self.tops, tile.keys
+            )
+        elif self.is_oblique:
             self.standardize(tile)
-        if layout is not None:
-            for t in range(count):
-                layout.walk(first + t, ranks, n_rows, reached + t * n_rows)
-        elif n_rows == 1:
-            memcpy(reached, roots, count * sizeof(int32_t))
-        else:
-            for t in range(count):
-                for i in range(n_rows):
-                    reached[t * n_rows + i] = roots[t]
-        t = count if layout is not None and layout.is_whole else 0
+        cdef Content content = FINITE if is_finite else inspect(tile.rows, tile.n_rows * self.n_features)
+        tile.has_missing = content != FINITE
+        return (content != HAS_INFINITE or self.takes_infinity) and not (tile.has_missing and self.refuses_missing)
+
+    cdef void list_key_offsets(self, Tile *tile) noexcept nogil:
+        """For the walks of as many trees as go together."""
+        cdef int32_t i, strip = ABREAST * self.tops.n_keys
+        for i in range(tile.stride):
+            tile.key_offsets[i] = (i // ABREAST * strip + i % ABREAST) * sizeof(uint32_t)
+        for i in range(tile.stride, WALKS):
+            tile.key_offsets[i] = tile.key_offsets[i - tile.stride]
+
+    cdef void add_up(self, Tile *tile, Sums sums, double *out) noexcept nogil:
+        cdef Py_ssize_t count, tree = 0
+        memset(out, 0, tile.n_rows * sums.width * sizeof(double))
+        while tree < self.n_trees:
+            count = self.reach(tile, tree)
+            sums.find_rows(tile.reached, count * tile.stride)
+            sums.add(Reached(tile.reached, count, tile.n_rows, tile.stride), tree, out)
+            tree += count
+        sums.finish(out, tile.n_rows, self.n_trees)
+
+    cdef void apply(self, Tile *tile, int32_t *out) noexcept nogil:
+        cdef Py_ssize_t i, t, count, tree = 0, n_trees = self.n_trees, stride = tile.stride
+        while tree < n_trees:
+            count = self.reach(tile, tree)
+            for i in range(tile.n_rows):
+                for t in range(count):
+                    out[i * n_trees + tree + t] = tile.reached[t * stride + i]
+            tree += count
+
+    cdef Py_ssize_t reach(self, Tile *tile, Py_ssize_t first) noexcept nogil:
+        """Fill `tile.reached` with the leaves of the next few trees. Returns how many."""
+        cdef Py_ssize_t together = max(WALKS // tile.stride, 1), t = 0, n_trees
+        cdef Py_ssize_t count = min(max(together, TREES_ADDED), self.n_trees - first)
+        cdef int32_t *reached
         while t < count:
-            i = min(together, count - t)
-            if layout is not None:
-                self.fetch_tree(first + t, n_rows)
-            if self.is_oblique:
-                self.gather_subsets(tile, first + t, i)
-                descend(tile.descent, reached + t * n_rows, i, n_rows, self.n_features, True, True)
-            elif tile.has_missing:
-                descend(tile.descent, reached + t * n_rows, i, n_rows, self.n_features, True, False)
+            n_trees, reached = min(together, count - t), tile.reached + t * tile.stride
+            if self.tops is None:
+                self.start_descent(tile, first + t, n_trees, reached)
+            elif tile.is_one_row:
+                memcpy(reached, &self.tops.roots[first], round_up(count, ABREAST) * sizeof(int32_t))
+                self.walk_keyed(tile, first, count, 0, self.tops.abreast_depth, self.tops.full_depth, reached)
             else:
-                descend(tile.descent, reached + t * n_rows, i, n_rows, self.n_features, False, False)
-            t += i
+                self.walk_strips(tile, first + t, n_trees, reached)
+            if self.needs_descent:
+                self.descend(tile, first + t, n_trees, reached)
+            t += n_trees
         return count
 
-    cdef void fetch_tree(self, Py_ssize_t tree, Py_ssize_t n_rows) noexcept nogil:
-        """Where the rows will touch most of a tree, reading it in order is faster than missing the cache at random."""
-        cdef Py_ssize_t line, first = self.first_split[tree], n_lines = (self.first_split[tree + 1] - first) // 4
-        for line in range(n_lines if n_lines < 2 * n_rows else 0):
-            prefetch_far(self.splits + first + 4 * line)
+    cdef void walk_strips(self, Tile *tile, Py_ssize_t first, Py_ssize_t n_trees, int32_t *reached) noexcept nogil:
+        """Take the tile's rows to leaves, or to ~(the splits) where the descent is to go on."""
+        cdef Py_ssize_t tree, i, origin, n_waiting = 0, stride = tile.stride
+        cdef int32_t *places = reached
+        cdef int depth = 0, abreast = 0, most_steps = 0
+        cdef bint is_whole = False
+        for tree in range(first, first + n_trees):
+            if self.heads is None:
+                for i in range(stride):
+                    places[i] = self.tops.roots[tree]
+            else:
+                is_whole, depth = self.heads.is_whole[tree], self.heads.depths[tree]
+                origin = self.first_split[tree] + tree if is_whole else self.tops.roots[tree]
+                self.heads.walk(tree, tile.ranks, stride, origin, places)
+            places += stride
+            if not is_whole:
+                n_waiting, most_steps = n_waiting + 1, max(most_steps, self.tops.full_depths[tree] - depth)
+                abreast += self.tops.abreast_depths[tree] - depth
+            # Trees that follow one another go on together.
+            if n_waiting and (tree + 1 == first + n_trees or self.heads is not None and self.heads.is_whole[tree + 1]):
+                self.walk_keyed(
+                    tile, tree + 1 - n_waiting, n_waiting, depth, (abreast + n_waiting - 1) // n_waiting, most_steps,
+                    places - n_waiting * stride,
+                )
+                n_waiting, abreast, most_steps = 0, 0, 0
+
+    cdef void walk_keyed(
+        self, Tile *tile, Py_ssize_t first, Py_ssize_t n_trees, int depth, int n_abreast, int most_steps,
+        int32_t *places,
+    ) noexcept nogil:
+        """The walks start at about `depth`."""
+        cdef Py_ssize_t count = round_up(n_trees * tile.stride, ABREAST), start = 0, line, n_lines = 0
+        cdef Py_ssize_t n_nodes = self.tops.roots[first + n_trees] - self.tops.roots[first]
+        cdef const Node *ahead = self.tops.nodes + self.tops.roots[first + n_trees]
+        # Where rows touch most of a tree, reading the next one in order is faster than missing the cache at random.
+        cdef bint is_read_ahead = n_nodes < 16 * count and not tile.is_one_row
+        if is_read_ahead:
+            n_lines = n_nodes // 8 // ((count + WALKS - 1) // WALKS)
+        cdef Walks walks
+        walks.keys, walks.active = <char *>tile.keys, tile.active
+        walks.n_abreast = min(n_abreast, (READ_LEVELS if is_read_ahead else NEAR_LEVELS) - depth)
+        walks.ends_abreast = walks.n_abreast >= most_steps
+        while start < count:
+            for line in range(n_lines):
+                prefetch_far(ahead + 8 * line)
+            walks.count, walks.key_offsets = min(WALKS, count - start), tile.key_offsets + start
+            walks.places = places + start
+            self.tops.walk(&walks, tile.is_one_row)
+            start, ahead = start + WALKS, ahead + 8 * n_lines
+
+    cdef void start_descent(self, Tile *tile, Py_ssize_t first, Py_ssize_t n_trees, int32_t *reached) noexcept nogil:
+        cdef Py_ssize_t tree, i, split
+        for tree in range(first, first + n_trees):
+            split = self.first_split[tree]
+            for i in range(tile.stride):
+                reached[i] = ~split if self.first_split[tree + 1] > split else split + tree
+            reached += tile.stride
+
+    cdef void descend(self, Tile *tile, int32_t first, int32_t n_trees, int32_t *reached) noexcept nogil:
+        cdef Descent descent = tile.descent
+        cdef int32_t t, i, place, n_rows = tile.n_rows, stride = tile.stride, n_features = self.n_features
+        cdef Py_ssize_t n_splits = self.first_split[first + n_trees] - self.first_split[first]
+        if n_splits < 16 * n_rows * n_trees:
+            self.splits.prefetch(self.first_split[first], n_splits)
+        if self.is_oblique:
+            self.gather_subsets(tile, first, n_trees)
+        for t in range(n_trees):
+            for i in range(stride):
+                place = t * stride + i
+                descent.nodes[place], descent.places[place] = ~reached[place], place
+                descent.offsets[place] = min(i, n_rows - 1) * n_features  # rows that fill a strip up repeat the last
+                reached[place] = first + t if reached[place] < 0 else reached[place]
+        self.splits.descend(descent, n_trees * stride, tile.has_missing, reached)
 
     cdef void standardize(self, Tile *tile) noexcept nogil:
         cdef Py_ssize_t i, j, n_features = self.n_features

@@ -25,6 +25,12 @@ cdef void *reserve(list owner, Py_ssize_t n_bytes) except NULL:
     return align(<char *>cnp.PyArray_DATA(memory))
 
 
+cdef inline void *keep(list owner, array) except NULL:
+    """A copy of an array, in such memory."""
+    cdef cnp.ndarray source = np.ascontiguousarray(array)
+    return memcpy(reserve(owner, array.nbytes), cnp.PyArray_DATA(source), array.nbytes)
+
+
 cdef void *rows_of(cnp.ndarray array, int dtype, Py_ssize_t n_rows, Py_ssize_t least_width) except NULL:
     """A table's data, for calls in which a memoryview would cost more than the work."""
     if not (

@@ -1,22 +1,21 @@
-/* The vector operations that the kernels are written in: AVX-512, AVX2, or the compiler's generic vectors.
+/* The vector operations that the kernels are written in: AVX-512, AVX2, NEON, or the compiler's generic vectors.
  * Arithmetic needs nothing here, since GCC and Clang apply +, -, * and / lane by lane. */
 #include <stdint.h>
 #include <string.h>
 
-#if defined(__AVX512VBMI2__)
-#define LANES 64     /* bytes in a vector */
-#define CHUNK_BITS 7 /* look_up() reads a table of 2^CHUNK_BITS bytes */
+#if defined(__AVX512VBMI2__) && defined(__AVX512BITALG__)
+#define LANES 64 /* bytes in a vector */
 #elif defined(__AVX2__)
 #define LANES 32
-#define CHUNK_BITS 4
 #else
 #define LANES 16
-#define CHUNK_BITS 4
 #endif
 #define FLOAT_LANES (LANES / 4)
 #define DOUBLE_LANES (LANES / 8)
 #if LANES > 16
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 #define VECTOR(name, element, size) typedef element name __attribute__((vector_size(size), aligned(1), may_alias))
@@ -34,6 +33,29 @@ VECTOR(double4, double, 32);
 #define prefetch(address) __builtin_prefetch(address)
 #define prefetch_far(address) __builtin_prefetch(address, 0, 2)
 
+/* Scalar loads that depend on each other are slower as vector gathers. These two keep a compiler from trying. */
+OP size_t in_register(size_t value) { __asm__("" : "+r"(value)); return value; }
+OP void store_alone(int32_t *address, uint32_t value) { *(volatile int32_t *)address = value; }
+
+/* sum + addend + (a < *b). Compilers for x86 take four instructions for it. */
+#if defined(__x86_64__)
+#define ADD_IF_BELOW __asm__("cmp %3, %2\n\tadc %1, %0" : "+r"(sum) : "r"(addend), "r"(a), "m"(*b) : "cc"); return sum
+#else
+#define ADD_IF_BELOW return sum + addend + (a < *b)
+#endif
+OP uint64_t add_if_below(uint64_t sum, uint64_t addend, uint32_t a, const uint32_t *b) { ADD_IF_BELOW; }
+OP uint64_t add_if_long_below(uint64_t sum, uint64_t addend, uint64_t a, const uint64_t *b) { ADD_IF_BELOW; }
+
+/* For integers that threads share, and for a thread that waits on one. */
+#define read_shared(address) __atomic_load_n(address, __ATOMIC_SEQ_CST)
+#define exchange(address, value) __atomic_exchange_n(address, value, __ATOMIC_SEQ_CST)
+#define fetch_and_add(address, value) __atomic_fetch_add(address, value, __ATOMIC_SEQ_CST)
+#if defined(__x86_64__)
+#define relax() __builtin_ia32_pause()
+#else
+#define relax() ((void)0)
+#endif
+
 OP chars all_chars(int8_t value) { return (chars){0} + (uint8_t)value; }
 OP ints all_ints(int32_t value) { return (ints){0} + value; }
 OP floats all_floats(float value) { return value - (floats){0}; }
@@ -50,11 +72,16 @@ OP doubles split_exponent(doubles a, doubles *exponent) {
 
 typedef __mmask64 mask;
 OP mask greater(chars a, chars b) { return _mm512_cmpgt_epi8_mask((__m512i)a, (__m512i)b); }
-OP mask equal(chars a, chars b) { return _mm512_cmpeq_epi8_mask((__m512i)a, (__m512i)b); }
+OP mask equal_within(mask m, chars a, chars b) { return _mm512_mask_cmpeq_epi8_mask(m, (__m512i)a, (__m512i)b); }
+OP chars add_where(mask m, chars a, chars b) { return (chars)_mm512_mask_add_epi8((__m512i)a, m, (__m512i)a, (__m512i)b); }
 OP mask has_bit(chars a, int bit) { return _mm512_test_epi8_mask((__m512i)a, _mm512_set1_epi8(1 << bit)); }
 OP chars choose(mask m, chars yes, chars no) { return (chars)_mm512_mask_blend_epi8(m, (__m512i)no, (__m512i)yes); }
 OP chars look_up(const int8_t *table, chars index) {
     return (chars)_mm512_permutex2var_epi8(_mm512_loadu_si512(table), (__m512i)index, _mm512_loadu_si512(table + 64));
+}
+OP chars count_bits(chars a) { return (chars)_mm512_popcnt_epi8((__m512i)a); }
+OP uint16_t thresholds_below(const float *sixteen, float value) {
+    return _mm512_cmp_ps_mask(_mm512_set1_ps(value), _mm512_loadu_ps(sixteen), _CMP_GT_OQ);
 }
 OP floats look_up_32(const float *table, ints index) {
     return _mm512_permutex2var_ps(_mm512_loadu_ps(table), (__m512i)index, _mm512_loadu_ps(table + 16));
@@ -98,7 +125,17 @@ OP int list_flags(const uint8_t *flags, int first, uint16_t *out) {
 
 typedef chars mask;
 OP mask greater(chars a, chars b) { return (mask)((signed_chars)a > (signed_chars)b); }
-OP mask equal(chars a, chars b) { return (mask)(a == b); }
+OP mask equal_within(mask m, chars a, chars b) { return m & (mask)(a == b); }
+OP chars add_where(mask m, chars a, chars b) { return a + (m & b); }
+OP mask has_bit(chars a, int bit) { return (mask)((a & (uint8_t)(1 << bit)) != 0); }
+OP chars choose(mask m, chars yes, chars no) { return (m & yes) | (~m & no); }
+OP chars look_up(const int8_t *table, chars index) { EACH(i, LANES) index[i] = table[index[i] & 127]; return index; }
+OP chars count_bits(chars a) { EACH(i, LANES) a[i] = __builtin_popcount(a[i]); return a; }
+OP uint16_t thresholds_below(const float *sixteen, float value) {
+    uint16_t bits = 0;
+    EACH(i, 16) bits |= (value > sixteen[i]) << i;
+    return bits;
+}
 OP ints count_greater(ints count, floats a, floats b) { return count - (ints)(a > b); }
 OP int keep_unsigned(ints keys, ints values, int32_t *out) {
     int count = 0;
@@ -107,11 +144,6 @@ OP int keep_unsigned(ints keys, ints values, int32_t *out) {
 }
 
 #if LANES == 32
-OP mask has_bit(chars a, int bit) { return (mask)_mm256_slli_epi16((__m256i)a, 7 - bit); }
-OP chars choose(mask m, chars yes, chars no) { return (chars)_mm256_blendv_epi8((__m256i)no, (__m256i)yes, (__m256i)m); }
-OP chars look_up(const int8_t *table, chars index) {
-    return (chars)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)table)), (__m256i)index);
-}
 OP floats look_up_8(const float *table, ints index) { return _mm256_permutevar8x32_ps(_mm256_loadu_ps(table), (__m256i)index); }
 OP floats look_up_floats(const float *table, ints index, int size) {
     if (size <= 8) return look_up_8(table, index);
@@ -127,13 +159,34 @@ OP doubles larger(doubles a, doubles b) { return _mm256_max_pd(a, b); }
 OP uint32_t equal_doubles(doubles a, doubles b) { return _mm256_movemask_pd((__m256d)(a == b)); }
 OP uint32_t flag_bits(const uint8_t *flags) { return _mm256_movemask_epi8(_mm256_loadu_si256((const __m256i *)flags)); }
 #else
-OP mask has_bit(chars a, int bit) { return (mask)((a & (uint8_t)(1 << bit)) != 0); }
-OP chars choose(mask m, chars yes, chars no) { return (m & yes) | (~m & no); }
-OP chars look_up(const int8_t *table, chars index) { EACH(i, LANES) index[i] = table[index[i]]; return index; }
-OP floats look_up_floats(const float *table, ints i, int size) { return (floats){table[i[0]], table[i[1]], table[i[2]], table[i[3]]}; }
-OP chars narrow(const ints *a) { chars out = {0}; EACH(i, LANES) out[i] = a[i / 4][i % 4]; return out; }
+OP floats gather(const float *table, ints i) { return (floats){table[i[0]], table[i[1]], table[i[2]], table[i[3]]}; }
 OP doubles larger(doubles a, doubles b) { longs m = (longs)(a > b); return (doubles)((m & (longs)a) | (~m & (longs)b)); }
 OP uint32_t equal_doubles(doubles a, doubles b) { return (a[0] == b[0]) | (a[1] == b[1]) << 1; }
+#endif
+
+#if LANES == 16 && defined(__aarch64__)
+OP floats look_up_floats(const float *table, ints index, int size) {
+    if (size > 32) return gather(table, index);
+    const uint8_t *bytes = (const uint8_t *)table;
+    uint8x16_t places = (uint8x16_t)(index * 0x04040404 + 0x03020100); /* of each float's four bytes */
+    if (size <= 4) return (floats)vqtbl1q_u8(vld1q_u8(bytes), places);
+    if (size == 8) return (floats)vqtbl2q_u8(vld1q_u8_x2(bytes), places);
+    uint8x16_t found = vqtbl4q_u8(vld1q_u8_x4(bytes), places);
+    return (floats)(size == 16 ? found : vqtbx4q_u8(found, vld1q_u8_x4(bytes + 64), places - 64));
+}
+OP chars narrow(const ints *a) {
+    uint16x8_t low = vuzp1q_u16((uint16x8_t)a[0], (uint16x8_t)a[1]), high = vuzp1q_u16((uint16x8_t)a[2], (uint16x8_t)a[3]);
+    return (chars)vuzp1q_u8((uint8x16_t)low, (uint8x16_t)high);
+}
+OP uint32_t flag_bits(const uint8_t *flags) {
+    uint8x16_t bits = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
+    uint8x16_t sums = vpaddq_u8(vld1q_u8(flags) & bits, vld1q_u8(flags + 16) & bits);
+    sums = vpaddq_u8(sums, sums);
+    return vgetq_lane_u32((uint32x4_t)vpaddq_u8(sums, sums), 0);
+}
+#elif LANES == 16
+OP floats look_up_floats(const float *table, ints index, int size) { return gather(table, index); }
+OP chars narrow(const ints *a) { chars out = {0}; EACH(i, LANES) out[i] = ((const int32_t *)a)[i]; return out; }
 OP uint32_t flag_bits(const uint8_t *flags) {
     uint64_t words[4];
     uint32_t bits = 0;

@@ -8,7 +8,6 @@ cdef extern from "vectors.h" nogil:
         LANES
         FLOAT_LANES
         DOUBLE_LANES
-        CHUNK_BITS
 
     ctypedef int chars
     ctypedef int ints
@@ -21,6 +20,15 @@ cdef extern from "vectors.h" nogil:
     void prefetch(const void *address)
     void prefetch_far(const void *address)  # into the second-level cache
     int lowest_bit "__builtin_ctz"(uint32_t bits)
+    size_t in_register(size_t value)
+    void store_alone(int32_t *address, uint32_t value)
+    uint64_t add_if_below(uint64_t total, uint64_t addend, uint32_t a, const uint32_t *b)  # total + addend + (a < *b)
+    uint64_t add_if_long_below(uint64_t total, uint64_t addend, uint64_t a, const uint64_t *b)
+
+    int read_shared(const int *address)
+    int exchange(int *address, int value)  # these two return what was there
+    int fetch_and_add(int *address, int value)
+    void relax()
 
     chars all_chars(int8_t value)
     ints all_ints(int32_t value)
@@ -29,10 +37,13 @@ cdef extern from "vectors.h" nogil:
     chars narrow(const ints *four)  # of values from 0 to 255
 
     mask greater(chars a, chars b)
-    mask equal(chars a, chars b)
+    mask equal_within(mask where, chars a, chars b)
+    chars add_where(mask where, chars a, chars b)  # a + b there, and a elsewhere
     mask has_bit(chars a, int bit)
     chars choose(mask where, chars yes, chars no)
-    chars look_up(const int8_t *table, chars index)
+    chars look_up(const int8_t *table, chars index)  # of 128 entries
+    chars count_bits(chars a)
+    uint16_t thresholds_below(const float *sixteen, float value)  # a bit for each
 
     floats look_up_floats(const float *table, ints index, int size)  # size: a power of two up to 128
     ints count_greater(ints count, floats a, floats b)  # count + (a > b)
