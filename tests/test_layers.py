@@ -17,7 +17,7 @@ LAYERS = [
     ["formats"],
     ["estimator"],
     ["forests"],
-    ["methods", "baselines", "metrics", "plots"],
+    ["methods", "baselines", "metrics", "plots", "timing"],
     ["hand"],
     ["cli", "__main__"],
 ]

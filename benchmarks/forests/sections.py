@@ -1,145 +1,128 @@
 """The benchmark's sections. Each yields one race for each row of its table."""
 
-import os
 import subprocess
 import sys
-import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from engines import PREDICTORS, TRAINERS, Predictor, answer_of, train_sklearn, train_spore
-from racing import Race, installed, race
-from workloads import Workload
+from results import Race
+from trainers import TRAINERS, train_sklearn, train_spore
+from workloads import Workload, Workloads
 
 import spore
+from spore.timing.contest import Contest, enter, single_rows
+from spore.timing.racing import race
 
 sys.path.append(str(Path(__file__).parents[2] / "examples"))
 
-STANDARD = ["hands", "table", "binned", "deep", "2 classes", "24 classes", "2 outputs"]
+N_ROWS = 20_000  # in a batch, where the test table has as many
 
 
 @dataclass
 class Bench:
     """What the sections share."""
 
-    workloads: dict[str, Callable[[], Workload]]
-    cache: Callable[..., Any]
+    workloads: Workloads
     threads: list[int]
     skip: list[str]
-    missing: dict[str, str | None] = field(default_factory=dict)
-
-    def forest(self, name: str) -> Any:
-        """The scikit-learn forest that every engine predicts with."""
-        return self.cache(train_sklearn)(self.workloads[name](), -1)
-
-    def make(self, engines: Mapping[str, Callable[..., Any]], *arguments: Any) -> dict[str, Any]:
-        makers = {name: partial(make, *arguments) for name, make in engines.items() if name not in self.skip}
-        return installed(makers, self.missing)
+    rounds: int
+    absent: dict[str, set[str]] = field(default_factory=dict)  # for each engine and reason, the works
 
     def predict(self, name: str, threads: int, batches: Mapping[str, Sequence[np.ndarray]]) -> Iterator[Race]:
-        """Races on one forest. `batches` maps a row's name to the batches that its calls go through in turn."""
-        forest, work = self.forest(name), self.workloads[name]()
-        predictors = self.make(PREDICTORS, forest, work, threads)
-        for title, parts in batches.items():
-            sample = np.vstack(parts)[:5000]
-            expected = answer_of(forest, work)(sample)
-            notes = [disagreement(engine, predict, sample, expected) for engine, predict in predictors.items()]
-            seconds, _ = race({engine: partial(call_each, predict, parts) for engine, predict in predictors.items()})
-            n_rows = sum(map(len, parts))
-            note = "; ".join(filter(None, notes))
-            yield Race(title, threads, {engine: time / n_rows for engine, time in seconds.items()}, note)
+        """Races on one model. `batches` maps a row's name to the batches that its calls go through in turn."""
+        (folder := self.workloads.folder / name).mkdir(exist_ok=True)
+        contest = Contest(enter(self.workloads.model(name), folder), self.rows(name), threads, self.skip)
+        for engine, reason in contest.absent.items():
+            self.absent.setdefault(f"{engine}: {reason}", set()).add(name)
+        shares = {engine: runner.differing for engine, runner in contest.runners.items() if runner.differing}
+        note = "; ".join(f"{engine} differs on {share:.1%} of rows" for engine, share in shares.items())
+        for title, parts in batches.items() if self.rounds else ():
+            times = contest.time(parts, rounds=self.rounds, patience=0.3)
+            yield Race(
+                title, threads, {engine: np.median(each) / len(parts[0]) for engine, each in times.items()}, note
+            )
+
+    def rows(self, name: str) -> np.ndarray:
+        return self.workloads.kept(f"{name} rows", lambda: self.workloads[name].X_test[:N_ROWS])
+
+    def call(self, calls: Mapping[str, Callable[[], Any]]) -> tuple[dict[str, float], dict[str, Any]]:
+        """The median seconds of each of some long calls, and its result."""
+        results: dict[str, Any] = {}
+        kept = {
+            name: lambda _, name=name: results.update({name: calls[name]()}) for name in calls if name not in self.skip
+        }
+        return {name: np.median(each) for name, each in race(kept, [None], self.rounds).items()}, results
+
+    def models(self, names: Sequence[str]) -> Iterator[Race]:
+        for threads in self.threads:
+            for name in names:
+                alone = {f"{name}{ALONE}": single_rows(self.rows(name))} if threads == 1 else {}
+                yield from self.predict(name, threads, {name: [self.rows(name)]} | alone)
 
 
-def disagreement(engine: str, predict: Predictor, X: np.ndarray, expected: np.ndarray) -> str:
-    """A note on how an engine's answers differ from scikit-learn's. Ours may not."""
-    if hasattr(predict, "has_own_trees"):
-        return f"{engine} on its own trees"
-    answer = predict(X).reshape(len(X), -1)
-    errors = np.abs(answer - expected.reshape(len(X), -1)[:, -answer.shape[1] :]).max(1)  # oneDAL omits class 0 of 2
-    if engine == "spore" and errors.max() > 1e-9:
-        raise AssertionError(f"spore differs from scikit-learn by {errors.max()}")
-    return f"{engine} differs on {np.mean(errors > 1e-3):.0%} of rows" if errors.max() > 1e-3 else ""
+ALONE = ", one row"  # ends the name of such a race
 
 
-def call_each(predict: Callable[[Any], object], parts: Iterable[Any]) -> None:
-    for part in parts:
-        predict(part)
+def forests(bench: Bench) -> Iterator[Race]:
+    """Forests, in microseconds a row"""
+    return bench.models(Workloads.FORESTS)
 
 
-def batches(bench: Bench) -> Iterator[Race]:
-    """Batch prediction, in microseconds a row"""
-    for threads in bench.threads:
-        for name in STANDARD:
-            yield from bench.predict(name, threads, {name: [bench.workloads[name]().X_test]})
-
-
-def single_rows(bench: Bench) -> Iterator[Race]:
-    """One row a call from Python, in microseconds"""
-    for name in STANDARD:
-        yield from bench.predict(name, 1, {name: list(bench.workloads[name]().X_test[:200, None])})
+def boosters(bench: Bench) -> Iterator[Race]:
+    """Boosted models, in microseconds a row"""
+    return bench.models(Workloads.BOOSTERS)
 
 
 def shapes(bench: Bench) -> Iterator[Race]:
     """Other batch sizes, forest sizes and types, on `table`, in microseconds a row"""
-    X = bench.workloads["table"]().X_test
-    sizes = {f"batches of {size}": np.split(X[: 50 * size], 50) for size in (16, 256)}
-    sizes |= {"1,000,000 rows": [np.tile(X, (20, 1))], "float64": [X.astype(np.float64)]}
+    X = bench.rows("table")
+    sizes = {f"batches of {size:,}": np.split(X[: 20 * size], 20) for size in (16, 64, 256, 1000)}
+    sizes["float64"] = [X.astype(np.float64)]
     for threads in bench.threads:
         yield from bench.predict("table", threads, sizes)
         for name in ("10 trees", "1,000 trees"):
-            yield from bench.predict(name, threads, {name: [X[:20_000]]})
+            yield from bench.predict(name, threads, {name: [X[:5000]]})
 
 
 def training(bench: Bench) -> Iterator[Race]:
     """Training, binning included, in seconds"""
-    small = bench.workloads["binned"]().with_settings(n_estimators=1)
-    trainers = {name: TRAINERS[name] for name in bench.make(TRAINERS, small, 1)}  # also warms them up
+    small = bench.workloads["binned"].with_settings(n_estimators=1)
+    bench.call({engine: partial(train, small, 1) for engine, train in TRAINERS.items()})  # to warm them up
     for threads in bench.threads:
         for name in ("hands", "table", "deep", "2 classes", "24 classes"):
-            work = bench.workloads[name]()
+            work = bench.workloads[name]
             # The boosting libraries grow a tree for each class, which is other work.
-            entered = [engine for engine in trainers if work.n_classes <= 2 or engine not in ("LightGBM", "XGBoost")]
-            seconds, models = race({engine: partial(trainers[engine], work, threads) for engine in entered}, rounds=3)
-            errors = {
-                engine: work.error(models[engine].predict(work.X_test))
-                for engine in ("spore", "scikit-learn")
-                if engine in models
-            }
-            note = f"error {errors['spore'] / errors['scikit-learn'] - 1:+.1%}" if len(errors) == 2 else ""
-            yield Race(name, threads, seconds, note)
+            entered = [engine for engine in TRAINERS if work.n_classes <= 2 or engine not in ("LightGBM", "XGBoost")]
+            seconds, models = bench.call({engine: partial(TRAINERS[engine], work, threads) for engine in entered})
+            errors = [
+                work.error(model.predict(work.X_test)) for model in (models["spore"], bench.workloads.model(name))
+            ]
+            yield Race(name, threads, seconds, f"error {errors[0] / errors[1] - 1:+.1%}")
 
 
 def quantiles(bench: Bench) -> Iterator[Race]:
-    """Three conditional quantiles of `table`, from every training target in the leaves, in microseconds a row"""
-    work, levels = bench.workloads["table"](), [0.05, 0.5, 0.95]
+    """Three conditional quantiles of `table`, in microseconds a row"""
+    work, levels = bench.workloads["table"], [0.05, 0.5, 0.95]
     X = work.X_test[:2000]
-
-    def ours(settings: dict[str, Any]) -> Callable[[], np.ndarray]:
-        forest = spore.DensityForest(**settings, criterion="variance", n_jobs=1, random_state=0).fit(work.X, work.y)
-        return partial(forest.predict_quantiles, X, levels)
-
-    def peer(settings: dict[str, Any], kept: int | None) -> Callable[[], np.ndarray]:
-        return partial(bench.cache(fit_quantile_forest)(work, settings, kept).predict, X, levels)
-
-    for name, depth in (("depth 10", 10), ("depth 20", 20)):
-        engines = {
-            "spore": ours,
-            "quantile-forest": partial(peer, kept=None),
-            "sampled": partial(peer, kept=1),
+    for depth in (10, 20):
+        settings, kept = work.settings | {"max_depth": depth}, bench.workloads.kept
+        models = {
+            "spore": spore.DensityForest(**settings, criterion="variance", n_jobs=1, random_state=0).fit(
+                work.X, work.y
+            ),
+            "quantile-forest": kept(f"quantiles {depth}", partial(fit_quantile_forest, work, settings, None)),
+            "sampled": kept(f"sampled quantiles {depth}", partial(fit_quantile_forest, work, settings, 1)),
         }
-        seconds, found = race(bench.make(engines, work.settings | {"max_depth": depth}))
+        calls = {name: getattr(model, "predict_quantiles", model.predict) for name, model in models.items()}
+        seconds, found = bench.call({name: partial(call, X, levels) for name, call in calls.items()})
         per_row = {engine: time / len(X) for engine, time in seconds.items()}
-        note = ""
-        if len(found) == 3:
-            sampled, apart = per_row.pop("sampled"), np.abs(found["spore"] - found["quantile-forest"]).mean()
-            note = (
-                f"answers {apart / work.y.std():.2f} sd apart; with one target a leaf, its default: {sampled * 1e6:.1f}"
-            )
-        yield Race(name, 1, per_row, note)
+        sampled, apart = per_row.pop("sampled"), np.abs(found["spore"] - found["quantile-forest"]).mean()
+        note = f"answers {apart / work.y.std():.2f} sd apart; with one target a leaf, its default: {sampled * 1e6:.1f}"
+        yield Race(f"depth {depth}", 1, per_row, note)
 
 
 def fit_quantile_forest(work: Workload, settings: dict[str, Any], kept: int | None) -> Any:
@@ -151,90 +134,64 @@ def fit_quantile_forest(work: Workload, settings: dict[str, Any], kept: int | No
 
 def staged(bench: Bench) -> Iterator[Race]:
     """One row to its mode through the paper's five stages, beside one scikit-learn forest's row, in microseconds"""
-    work = bench.workloads["2 outputs"]()
+    work = bench.workloads["2 outputs"]
     model = spore.StagedForest.paper(random_state=0).fit(work.X, work.y)
-    rows, forest = list(work.X_test[:100, None]), bench.forest("hands").set_params(n_jobs=1)
-    seconds, _ = race(
-        {"spore": partial(call_each, model.predict, rows), "scikit-learn": partial(call_each, forest.predict, rows)}
+    times = race(
+        {"spore": model.predict, "scikit-learn": bench.workloads.model("hands").predict}, single_rows(work.X_test)
     )
-    yield Race(f"{len(model.experts_)} stages", 1, {engine: time / len(rows) for engine, time in seconds.items()})
-
-
-def one_mask(bench: Bench) -> Iterator[Race]:
-    """One mask to its angles by the default recipe, beside one scikit-learn forest's row, in microseconds"""
-    from spore.hand.datasets import paper_single_pose
-    from spore.hand.images import read_image
-    from spore.hand.labels import read_labels
-    from spore.hand.rendering import render_masks
-
-    scenes = paper_single_pose()[::5]
-    sets = {"rendered, 320 pixels a side": (render_masks(scenes, (320, 320)), scenes.angles)}
-    if "SPORE_DATA" in os.environ:
-        labels = read_labels(Path(os.environ["SPORE_DATA"]) / "fingerspelling" / "train.csv")
-        sets["fingerspelling"] = [read_image(path) for path in labels.images[::2]], labels.angles[::2]
-    rows, forest = list(bench.workloads["hands"]().X_test[:100, None]), bench.forest("hands").set_params(n_jobs=1)
-    for name, (masks, angles) in sets.items():
-        model = spore.HandEstimator().fit(masks, angles)
-        singles = [[mask] for mask in masks[::15][:100]]
-        calls = {"spore": partial(call_each, model.predict, singles)}
-        seconds, _ = race(calls | {"scikit-learn": partial(call_each, forest.predict, rows)})
-        note = "cuts at the wrist" if model.recipe_.cuts_ else "reads the whole region"
-        yield Race(name, 1, {engine: time / 100 for engine, time in seconds.items()}, note)
+    yield Race(f"{len(model.experts_)} stages", 1, {engine: np.median(each) for engine, each in times.items()})
 
 
 def criteria(bench: Bench) -> Iterator[Race]:
     """Training `table` with a user's criterion from `examples/`, in seconds"""
+    from numba_criterion import NumbaVariance
     from numpy_criterion import Poisson
 
-    def numba_variance() -> Callable[[], Any]:
-        from numba_criterion import NumbaVariance
-
-        return partial(train_spore, work, 1, criterion=NumbaVariance())
-
-    work = bench.workloads["table"]()
-    calls = bench.make({"the user's": numba_variance, "built in": lambda: partial(train_spore, work, 1)})
-    yield Race("variance in numba", 1, race(calls, rounds=3)[0])
-    counts = work.with_targets(lambda X, y: np.random.default_rng(0).poisson(np.exp(y / 4)).astype(float))
+    work = bench.workloads["table"]
+    train_spore(work.with_settings(n_estimators=1), 1, criterion=NumbaVariance())  # to compile it
+    calls = {"the user's": partial(train_spore, work, 1, criterion=NumbaVariance())}
+    yield Race("variance in numba", 1, bench.call(calls | {"built in": partial(train_spore, work, 1)})[0])
+    counts = work.with_targets(lambda y: np.random.default_rng(0).poisson(np.exp(y / 4)).astype(float))
     calls = {"the user's": partial(train_spore, counts, 1, criterion=Poisson())}
-    yield Race(
-        "Poisson in NumPy",
-        1,
-        race(calls | {"scikit-learn": partial(train_sklearn, counts, 1, criterion="poisson")}, rounds=3)[0],
-    )
+    calls["built in"] = partial(train_spore, counts, 1, criterion="poisson")
+    calls["scikit-learn"] = partial(train_sklearn, counts, 1, criterion="poisson")
+    yield Race("Poisson in NumPy", 1, bench.call(calls)[0])
 
 
 START_UP = """
 import sys, time
+def peak():
+    with open("/proc/self/status") as status:
+        return next(1024 * int(line.split()[1]) for line in status if line.startswith("VmHWM"))
 clock = [time.perf_counter()]
-import spore; clock.append(time.perf_counter())
-import numpy; spore.ForestRegressor; clock.append(time.perf_counter())
-model = spore.load(sys.argv[1]); clock.append(time.perf_counter())
-X = numpy.zeros((256, model.n_features_in_), numpy.float32)
+import joblib, numpy, spore; spore.ForestRegressor; clock.append(time.perf_counter())
+before = peak()
+model = spore.load(sys.argv[1]).set_params(n_jobs=1); clock.append(time.perf_counter())
+X = numpy.random.default_rng(0).normal(size=(256, model.n_features_in_))
 model.predict(X[:1]); clock.append(time.perf_counter())
 model.predict(X); clock.append(time.perf_counter())
-print(*numpy.diff(clock))
+arrays = [*vars(model.trees_).values(), model.values_]
+print(*numpy.diff(clock) * 1e3, sum(getattr(each, "nbytes", 0) for each in arrays) / 1e6, (peak() - before) / 1e6)
 """
 
 
 def start_up(bench: Bench) -> Iterator[list[str]]:
-    """Rows of milliseconds: the first steps of a new process."""
-    yield ["forest", "file (MB)", "`import spore`", "NumPy and the engine", "load", "first row", "first batch"]
-    for name in ("hands", "table", "deep", "1,000 trees"):
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder) / "forest.spore"
-            spore.from_sklearn(bench.forest(name)).save(path)
-            runs = [subprocess.check_output([sys.executable, "-P", "-c", START_UP, path]).split() for _ in range(3)]
-            times = 1e3 * np.median(np.array(runs, float), axis=0)
-            yield [name, f"{path.stat().st_size / 1e6:.1f}", *(f"{time:.0f}" for time in times)]
+    """Rows of a table: the first steps of a new process, on Linux."""
+    yield ["forest", "file MB", "imports", "load", "first row", "first batch", "its arrays, MB", "peak growth, MB"]
+    for name in ("table", "deep", "large"):
+        if not (path := bench.workloads.folder / f"{name}.spore").exists():
+            spore_model(bench.workloads, name).save(path)
+        runs = [subprocess.check_output([sys.executable, "-P", "-c", START_UP, path]).split() for _ in range(3)]
+        figures = [path.stat().st_size / 1e6, *np.median(np.array(runs, float), axis=0)]
+        yield [name, *(f"{figure:,.0f}" for figure in figures)]
 
 
-UNITS = {
-    batches: 1e-6,
-    single_rows: 1e-6,
-    shapes: 1e-6,
-    training: 1,
-    quantiles: 1e-6,
-    staged: 1e-6,
-    one_mask: 1e-6,
-    criteria: 1,
-}
+def spore_model(workloads: Workloads, name: str) -> Any:
+    if name != "large":
+        return spore.convert(workloads.model(name))
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300_000, 8))
+    return spore.ForestRegressor(random_state=0).fit(X, X[:, 0] + rng.normal(size=len(X)))
+
+
+UNITS = {forests: 1e-6, boosters: 1e-6, shapes: 1e-6, training: 1, quantiles: 1e-6, staged: 1e-6, criteria: 1}

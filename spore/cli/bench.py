@@ -1,25 +1,177 @@
-"""Time a model's forest on this machine, and name the kernel in use.
+"""Time a tree model on this machine, beside every installed engine that runs the same trees.
 
-The rows are drawn from around the forest's own thresholds. Reading images is not timed.
+MODEL is a file of spore, XGBoost, LightGBM or CatBoost. One whose name ends in .pkl, .pickle or .joblib is unpickled,
+which runs its code.
 """
 
 import argparse
+import json
+import tempfile
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import spore
+from spore.cli.messages import count
+
+_PICKLES = (".pkl", ".pickle", ".joblib")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", nargs="?", help="a model file (default: 100 trees of depth 10, trained on the spot)")
+    parser.add_argument("model", type=Path, nargs="?", metavar="MODEL", help="default: 100 trees, trained on the spot")
+    parser.add_argument(
+        "--rows", type=Path, metavar="FILE", help=".npy, or CSV with a header (default: drawn from around the splits)"
+    )
+    parser.add_argument("--threads", type=int, default=1, metavar="N", help="for every engine; -1 is one for each core")
+    parser.add_argument("--json", action="store_true", help="print JSON, with times in seconds")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    import spore
-    from spore.forests.timing import example_forest, time_prediction
+    import numpy as np
 
-    timings = list(time_prediction(example_forest() if arguments.model is None else spore.load(arguments.model)))
-    print(f"instruction set: {spore.SIMD}")
-    print(f"{'rows':>7} {'threads':>7} {'us a call':>11} {'us a row':>9} {'rows a second':>14}  kernel")
-    for timing in timings:
-        call = timing.seconds * 1e6
-        print(
-            f"{timing.rows:>7,} {timing.threads:>7} {call:>11,.1f} {call / timing.rows:>9.3f} "
-            f"{timing.rows / timing.seconds:>14,.0f}  {timing.kernel}"
-        )
+    from spore.parallel import count_threads
+    from spore.timing.contest import Contest, enter, single_rows
+
+    threads = count_threads(arguments.threads)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        entry = enter(_read_model(arguments.model), Path(folder))
+        try:
+            model = entry.ours
+        except TypeError as error:
+            raise ValueError(f"{arguments.model}: {error}") from None
+        X = _choose_rows(arguments.rows, entry)
+        contest = Contest(enter(entry.source, Path(folder)), X, threads)
+        times = {"batch": contest.time([X], turn=0.1), "one_row": contest.time(single_rows(X))}
+    engines = {
+        name: {
+            **{
+                kind: {"median": np.median(each[name]), "p99": np.quantile(each[name], 0.99)}
+                for kind, each in times.items()
+            },
+            "load": runner.load_seconds,
+            "differing": runner.differing,
+        }
+        for name, runner in contest.runners.items()
+    }
+    walked = _find_forest(model)
+    report = {
+        "model": type(model).__name__,
+        "trees": len(walked.trees_),
+        "leaves": walked.trees_.n_leaves,
+        "instruction_set": spore.SIMD,
+        "kernel": walked.model_.predictor.describe_kernel(len(X)),
+        "rows": len(X),
+        "threads": threads,
+        "engines": engines,
+        "absent": contest.absent,
+    }
+    print(json.dumps(report, indent=2) if arguments.json else _lay_out(report))
+
+
+def _read_model(path: Path | None) -> Any:
+    """What `enter` takes. Of a model with parts, such as a hand's, the outermost part that predicts from a table."""
+    import joblib
+
+    from spore.estimator import Estimator, fitted_parts
+    from spore.timing.rows import example_forest
+
+    if path is None:
+        return example_forest()
+    if path.suffix.lower() in _PICKLES:
+        model = joblib.load(path)
+    else:
+        model = spore.load(path) if zipfile.is_zipfile(path) or path.suffix == ".spore" else path
+    if not isinstance(model, Estimator):
+        return model
+    n_features = _find_forest(model).n_features_in_
+    parts = (part for _, part in fitted_parts(model) if hasattr(part, "predict"))
+    return next(part for part in parts if getattr(part, "n_features_in_", None) == n_features)
+
+
+def _find_forest(model: Any) -> Any:
+    from spore.estimator import fitted_parts
+
+    for _, part in fitted_parts(model):
+        if hasattr(part, "trees_"):
+            return part
+    raise ValueError(f"a {type(model).__name__} holds no forest to time")
+
+
+def _choose_rows(path: Path | None, entry: Any) -> Any:
+    """An array that all engines take. Categories are codes, unless the model's library needs their labels."""
+    from dataclasses import replace
+
+    import numpy as np
+
+    from spore.timing.rows import typical_rows
+
+    forest = _find_forest(entry.ours)
+    inputs = getattr(forest.model_, "inputs", None)
+    labelled = [] if inputs is None or inputs.labelled is None else inputs.labelled.tolist()
+    takes_labels = bool(labelled) and inputs is not None and inputs.library not in ("XGBoost", "LightGBM")
+    if path is None:
+        if takes_labels or forest.columns_.is_time is not None:
+            raise ValueError("this model reads labels or dates, which cannot be made up: give rows with --rows")
+        return typical_rows(forest.trees_)[:, : forest.n_features_in_]
+    X = np.load(path) if path.suffix.lower() == ".npy" else _read_csv(path, forest.columns_)
+    if X.ndim != 2 or not len(X):
+        raise ValueError(f"{path}: has the shape {X.shape}, and not (rows, features)")
+    if X.dtype != object or takes_labels:
+        return X
+    is_text = np.array([any(isinstance(cell, str) for cell in column) for column in X.T])
+    if inputs is None or inputs.labels is None:
+        return forest.columns_.encode(X, forest)
+    if inputs.labelled is None:
+        if is_text.sum() != len(inputs.labels):
+            raise ValueError(f"{path}: cannot tell which columns hold the categories. Save their codes as .npy")
+        inputs = replace(inputs, labelled=np.flatnonzero(is_text))
+    return np.ascontiguousarray(inputs.encode(X, forest))
+
+
+def _read_csv(path: Path, columns: Any) -> Any:
+    """The model's columns, by name where the file has them all."""
+    import numpy as np
+
+    from spore.hand.io.tables import MISSING, read_table
+
+    def read_cell(cell: str) -> Any:
+        if not cell or MISSING.fullmatch(cell):
+            return np.nan
+        try:
+            return float(cell.replace(",", "."))
+        except ValueError:
+            return cell
+
+    table = read_table(path)
+    names = [] if columns.given_names is None else [name.lower().replace(" ", "_") for name in columns.given_names]
+    if names and set(names) <= set(table.header):
+        chosen = list(map(table.header.index, names))
+    elif len(table.header) == columns.count:
+        chosen = list(range(columns.count))
+    else:
+        raise ValueError(f"{path}: has {len(table.header)} columns, and not the model's {columns.count}")
+    return np.array([[read_cell("".join(cells[j : j + 1])) for j in chosen] for _, cells in table.rows], object)
+
+
+def _lay_out(report: dict[str, Any]) -> str:
+    from spore.methods.comparison import markdown_table
+
+    def figure(value: float) -> str:
+        return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
+
+    rows, ours = [["engine", "batch", "p99", "lead", "one row", "p99", "lead", "load ms", "answers"]], None
+    for name, engine in report["engines"].items():
+        cells, ours = [name], ours or engine
+        for kind, n_rows in (("batch", report["rows"]), ("one_row", 1)):
+            cells += [figure(1e6 * seconds / n_rows) for seconds in engine[kind].values()]
+            cells.append("" if engine is ours else f"{engine[kind]['median'] / ours[kind]['median']:.1f}x")
+        verdict = f"{engine['differing']:.1%} differ" if engine["differing"] else "agree"
+        rows.append([*cells, figure(1e3 * engine["load"]), "" if engine is ours else verdict])
+    lines = [
+        f"{report['model']}: {count(report['trees'], 'tree')}, {report['leaves']:,} leaves; "
+        f"{report['instruction_set']} build ({report['kernel']}), {count(report['threads'], 'thread')}",
+        f"Microseconds a row, in batches of {report['rows']:,} and alone: median, 99th percentile, and spore's lead.",
+        "",
+        markdown_table(rows),
+    ]
+    return "\n".join(lines + [f"{name}: {reason}" for name, reason in report["absent"].items()])

@@ -1,11 +1,8 @@
-"""Timing several engines on the same work, in turns."""
+"""The result of a race, and tables of them."""
 
-import statistics
 import sys
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from spore.methods.comparison import markdown_table
 
@@ -24,36 +21,6 @@ class Race:
         """How many times faster than the fastest peer."""
         ours, *peers = self.seconds.values()
         return min(peers, default=float("nan")) / ours
-
-
-def race(
-    calls: Mapping[str, Callable[[], Any]], rounds: int = 5, turn: float = 0.1, patience: float = 4.0
-) -> tuple[dict[str, float], dict[str, Any]]:
-    """The median seconds a call of each function in `calls`, and its last result.
-
-    In each round, every function has a turn of at least one call. One that has used `patience` seconds sits out.
-    """
-    times, results = {name: [] for name in calls}, {}
-    for _ in range(rounds):
-        for name, call in calls.items():
-            if sum(times[name]) > patience:
-                continue
-            end = time.perf_counter() + turn
-            while (start := time.perf_counter()) < end:
-                results[name] = call()
-                times[name].append(time.perf_counter() - start)
-    return {name: statistics.median(each) for name, each in times.items()}, results
-
-
-def installed(makers: Mapping[str, Callable[[], Any]], missing: dict[str, str | None]) -> dict[str, Any]:
-    """Call each maker, leaving out, and noting in `missing`, those whose package is not installed."""
-    made = {}
-    for name, maker in makers.items():
-        try:
-            made[name] = maker()
-        except ImportError as error:
-            missing[name] = error.name
-    return made
 
 
 def table(races: Sequence[Race], unit: float = 1.0) -> str:
