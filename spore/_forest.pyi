@@ -80,6 +80,9 @@ class TreeGrower:
 def forms_trees(sizes: np.ndarray, is_split: np.ndarray) -> bool:
     """Whether every node but the roots is a child of an earlier split. Then there is no cycle, and no stray index."""
 
+def tree_depths(sizes: np.ndarray, is_split: np.ndarray) -> np.ndarray:
+    """(trees,): the most splits on the way to a leaf."""
+
 class Splits:
     """A `Trees` as the descent reads it: its own arrays, and 4 bytes more for each split."""
 
@@ -133,6 +136,22 @@ class Walker:
         """The walks that it uses."""
     def walk(self, X: np.ndarray, sums: Sums | None, n_threads: int) -> np.ndarray | None:
         """As `Predictor.walk`. None if X has an infinity, or a NaN that the tops do not provide for."""
+
+class Explainer:
+    """TreeSHAP, with a rule of integration for each tree: its points, their weights, and -1 / (1 - point)."""
+
+    def __init__(
+        self,
+        trees: Any,
+        walker: Walker,
+        sums: Sums,
+        rules: np.ndarray,
+        rule_starts: np.ndarray,
+        rule_sizes: np.ndarray,
+        depth: int,
+    ) -> None: ...
+    def explain(self, X: np.ndarray, out: np.ndarray) -> bool:
+        """Write the sums over the trees to `out`, (rows, features, outputs). False if X has a refused infinity."""
 
 def leaf_means(sizes: np.ndarray, rows: np.ndarray, weights: np.ndarray, y: np.ndarray) -> np.ndarray:
     """(leaves, d): the mean of `y[rows]`, weighted by `weights[rows]`, in consecutive runs of `sizes`."""

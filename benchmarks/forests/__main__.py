@@ -22,7 +22,7 @@ import spore
 from spore.methods.comparison import markdown_table
 
 PACKAGES = """scikit-learn scikit-learn-intelex onnxruntime lightgbm xgboost xgboost-cpu catboost tl2cgen lleaves
-quantile-forest"""
+quantile-forest shap"""
 
 
 def split_by_size(races: Sequence[Race]) -> Iterator[tuple[str, list[Race]]]:

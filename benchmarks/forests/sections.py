@@ -104,6 +104,34 @@ def training(bench: Bench) -> Iterator[Race]:
             yield Race(name, threads, seconds, f"error {errors[0] / errors[1] - 1:+.1%}")
 
 
+def explanations(bench: Bench) -> Iterator[Race]:
+    """SHAP values, in milliseconds a row"""
+    import daal4py
+    import shap
+    import xgboost
+
+    daal4py.daalinit(1)
+    for name, n_rows in (("diamonds, scikit-learn", 8), ("table", 32), ("XGBoost", 256), ("LightGBM", 256)):
+        model, X = bench.workloads.model(name), bench.rows(name)[:n_rows]
+        engines = {"spore": spore.convert(model).set_params(n_jobs=1).shap_values}
+        if name == "XGBoost":
+            booster = model.set_params(n_jobs=1).get_booster()
+            engines[name] = lambda X, booster=booster: booster.predict(xgboost.DMatrix(X), pred_contribs=True)
+        elif name == "LightGBM":
+            booster = model.booster_
+            engines[name] = partial(booster.predict, pred_contrib=True, num_threads=1)
+        else:
+            engines["shap"] = partial(shap.TreeExplainer(model).shap_values, check_additivity=False)
+        if name in engines:
+            engines["oneDAL"] = partial(daal4py.mb.convert_model(booster).predict, pred_contribs=True)
+        engines["spore"](X[:1])
+        seconds, found = bench.call({engine: partial(explain, X) for engine, explain in engines.items()})
+        ours, theirs, *_ = found.values()
+        gap = np.abs(ours - theirs[:, : X.shape[1]]).max() / np.abs(ours).max()
+        note = f"{n_rows} rows; {gap:.0e} of the largest value apart"
+        yield Race(name, 1, {engine: time / n_rows for engine, time in seconds.items()}, note)
+
+
 def quantiles(bench: Bench) -> Iterator[Race]:
     """Three conditional quantiles of `table`, in microseconds a row"""
     work, levels = bench.workloads["table"], [0.05, 0.5, 0.95]
@@ -194,4 +222,13 @@ def spore_model(workloads: Workloads, name: str) -> Any:
     return spore.ForestRegressor(random_state=0).fit(X, X[:, 0] + rng.normal(size=len(X)))
 
 
-UNITS = {forests: 1e-6, boosters: 1e-6, shapes: 1e-6, training: 1, quantiles: 1e-6, staged: 1e-6, criteria: 1}
+UNITS = {
+    forests: 1e-6,
+    boosters: 1e-6,
+    shapes: 1e-6,
+    training: 1,
+    explanations: 1e-3,
+    quantiles: 1e-6,
+    staged: 1e-6,
+    criteria: 1,
+}

@@ -116,6 +116,7 @@ class Workloads:
             "24 classes": lambda: replace(classes(24), estimator=ONEDAL),
             "2 outputs": lambda: self.kept("hand features", hands),
             "diamonds": lambda: real("ggplot2", "diamonds", "price").by(ONEDAL),
+            "diamonds, scikit-learn": lambda: real("ggplot2", "diamonds", "price"),
             "loans": lambda: real("modeldata", "lending_club", "Class").by(ONEDAL),
             "10 trees": lambda: table().with_settings(n_estimators=10),
             "1,000 trees": lambda: table().with_settings(n_estimators=1000, max_samples=0.1, min_samples_leaf=1),

@@ -31,6 +31,26 @@ class TreeEnsemble(Estimator):
         """
         return self._answer(Model.apply, X)
 
+    def shap_values(self, X: ArrayLike) -> np.ndarray:
+        """Each feature's exact share in each row's answer, by TreeSHAP. With `expected_value_` they add up to it.
+
+        The answer is a regressor's prediction, a forest's class probabilities, a density forest's mean, or a
+        converted model's `predict_raw`.
+
+        Returns
+        -------
+        (rows, features), or (rows, features, outputs) for several outputs or classes
+        """
+        return self._answer(Model.explain, X)
+
+    @property
+    def expected_value_(self) -> float | np.ndarray:
+        """The mean of that answer over the trees' training rows."""
+        try:
+            return self._fitted_model().explainer.expected_value
+        except ValueError as error:
+            raise AttributeError(str(error)) from None
+
     def dump(self, tree: int = 0) -> str:
         """One tree as readable text."""
         model = self._fitted_model()

@@ -13,7 +13,7 @@ from spore.forests.grid import Grid
 from spore.forests.posterior import Posterior
 from spore.forests.target_lists import TargetLists
 from spore.stored import require
-from spore.trees.leaves import LeafLists
+from spore.trees.leaves import LeafLists, LeafValues
 from spore.trees.model import Labelled, check_shares, describe_shares
 
 
@@ -78,6 +78,10 @@ class DensityModel(Labelled, kind="density_model"):
     def posterior(self, leaves: np.ndarray) -> Posterior:
         self.grid.check_room(len(leaves))
         return Posterior(self.grid, self.density(leaves), None if self.shares is None else self.shares.average(leaves))
+
+    def explained(self) -> LeafValues:
+        """The mean of the targets."""
+        return LeafValues(self.leaves.means) if self.leaves.is_exact else super().explained()
 
     def describe_leaf(self, leaf: int) -> str:
         quartiles = self.quantiles(np.array([[leaf]], np.int32), np.array([0.25, 0.5, 0.75]))[0]

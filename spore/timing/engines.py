@@ -26,7 +26,6 @@ from spore.trees.structure import Trees
 
 Predict = Callable[[np.ndarray], Any]
 
-_MAX_COMPILED_LEAVES = 30_000  # more take a compiler many minutes
 _MAX_PADDED_LEAVES = 2**27  # oneDAL pads each tree to a complete one
 
 
@@ -204,12 +203,12 @@ def run_tl2cgen(entry: Entry, threads: int) -> Predict | None:
         return None
     import tl2cgen
 
-    _check_compilable(entry)
+    _check_compilable(entry, 30_000)
     toolchain, suffix = {"win32": ("msvc", "dll"), "darwin": ("clang", "dylib")}.get(sys.platform, ("gcc", "so"))
     if not (path := entry.folder / f"tl2cgen.{suffix}").exists():
         tl2cgen.export_lib(_as_treelite(entry), toolchain, path, params={"parallel_comp": 8, "quantize": 1})
     predictor = tl2cgen.Predictor(path, nthread=threads)
-    return lambda X: predictor.predict(tl2cgen.DMatrix(X, dtype=predictor.threshold_type))
+    return lambda X: predictor.predict(tl2cgen.DMatrix(X.astype(predictor.threshold_type, copy=False)))
 
 
 def run_lleaves(entry: Entry, threads: int) -> Predict | None:
@@ -218,15 +217,15 @@ def run_lleaves(entry: Entry, threads: int) -> Predict | None:
         return None
     import lleaves
 
-    _check_compilable(entry)
+    _check_compilable(entry, 10_000)
     entry.theirs.save_model(entry.folder / "lightgbm.txt")
     model = lleaves.Model(str(entry.folder / "lightgbm.txt"))
     model.compile(cache=str(entry.folder / "lleaves.o"))
     return partial(model.predict, n_jobs=threads)
 
 
-def _check_compilable(entry: Entry) -> None:
-    require(entry.ours.trees_.n_leaves <= _MAX_COMPILED_LEAVES, "a model this large would take minutes to compile")
+def _check_compilable(entry: Entry, most_leaves: int) -> None:
+    require(entry.ours.trees_.n_leaves <= most_leaves, "a model this large would take minutes to compile")
 
 
 def _as_treelite(entry: Entry) -> Any:

@@ -7,5 +7,6 @@ binning, bagging        a training table as the grower reads it, and the rows th
 growing, tasks          from parameters to grown trees, and one worker's share of that
 predictor               the walks that are compiled from the trees
 layout, sweep, byte_walk    the tables of those that take vectors of rows
+shapley                 SHAP values
 text                    a tree as text
 """

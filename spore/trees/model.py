@@ -16,6 +16,7 @@ from spore.trees.bagging import Bags
 from spore.trees.circles import Circles
 from spore.trees.leaves import LeafLists, LeafValues
 from spore.trees.predictor import FEW_ROWS, Predictor
+from spore.trees.shapley import Explainer
 from spore.trees.structure import Trees
 
 RowFunction = Callable[[np.ndarray], np.ndarray]
@@ -92,6 +93,17 @@ class Model(Stored):
             12 * n_trees + 16 * width + 8 * X.shape[1],
         )
 
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(self.predictor, self.explained())
+
+    def explain(self, X: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        return self.explainer.explain(X, n_jobs)
+
+    def explained(self) -> LeafValues:
+        """The leaves whose sum SHAP values share out."""
+        raise ValueError("this model's prediction is no sum of its leaves, so it has no SHAP values")
+
     def describe_leaf(self, leaf: int) -> str:
         raise NotImplementedError
 
@@ -120,6 +132,9 @@ class RegressionModel(Model, kind="regression_model"):
     def combine(self, leaves: np.ndarray) -> np.ndarray:
         """The prediction from each row's `leaves`, where -1 casts no vote."""
         return self._shaped(self.leaves.answers.combine(leaves))
+
+    def explained(self) -> LeafValues:
+        return super().explained() if isinstance(self.leaves.link, Circles) else self.leaves
 
     def describe_leaf(self, leaf: int) -> str:
         values = self.leaves.values[[leaf]]
@@ -162,6 +177,9 @@ class ClassModel(Labelled, kind="class_model"):
 
     classes: np.ndarray
     shares: LeafLists
+
+    def explained(self) -> LeafValues:
+        return LeafValues(self.shares.table())
 
     def describe_leaf(self, leaf: int) -> str:
         return describe_shares(self.shares, self.classes, leaf)

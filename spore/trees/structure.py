@@ -185,10 +185,7 @@ class Trees(Stored, kind="trees"):
     @cached_property
     def depth(self) -> int:
         """The most splits on the way to any leaf."""
-        depth, nodes = 0, self.roots
-        while len(nodes := nodes[nodes >= 0]):
-            depth, nodes = depth + 1, self.children[nodes].ravel()
-        return depth
+        return int(_forest.tree_depths(self.sizes, self.is_split.view(np.uint8)).max())
 
     def importances(self) -> np.ndarray:
         """(features,): each feature's share of a tree's gain, averaged over the trees. A direction shares by weight."""

@@ -97,6 +97,8 @@ def main():
             predicted = forest.predict(rows)
             np.testing.assert_array_equal(predicted, sum(forest.values_[column] for column in leaves.T) / len(trees))
             digest.update(predicted.tobytes())
+        if trees.oblique is None:
+            digest.update(forest.shap_values(X[:9]).tobytes())
         if X.shape[1] in (1, 33):
             X[:, 0] = np.round(30 * X[:, 0] + 30, 1)
             used |= check_walkers(with_categories(trees, rng), X)

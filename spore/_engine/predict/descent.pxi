@@ -14,7 +14,7 @@ cdef struct Descent:
     const float *rows
     const int16_t *subsets  # for oblique splits: (places, SUBSET)
     # For each walk under way, with room for a vector more:
-    int32_t *nodes  # a split's number, or ~(a leaf's number less its tree's)
+    int32_t *nodes  # as `child_of` names them
     int32_t *offsets  # of its row
     int32_t *places  # for its result
 
@@ -30,6 +30,25 @@ def forms_trees(const int32_t[::1] sizes, const uint8_t[::1] is_split):
         is_sound &= n_splits == sizes[tree]
         first += 2 * <Py_ssize_t>sizes[tree] + 1
     return is_sound
+
+
+def tree_depths(const int32_t[::1] sizes, const uint8_t[::1] is_split):
+    cdef int64_t[::1] depths = np.zeros(len(sizes), np.int64)
+    cdef Py_ssize_t tree, node, n_splits, level_end, first = 0
+    for tree in range(len(sizes)):
+        n_splits, level_end = 0, 1
+        for node in range(2 * <Py_ssize_t>sizes[tree] + 1):
+            if node == level_end:
+                depths[tree], level_end = depths[tree] + 1, 2 * n_splits + 1
+            n_splits += is_split[first + node]
+        first += 2 * <Py_ssize_t>sizes[tree] + 1
+    return depths.base
+
+
+cdef inline int32_t child_of(uint32_t split, uint32_t children, uint32_t right) noexcept nogil:
+    """A split's number, or ~(a leaf's number less its tree's). `Splits` describes the `children`."""
+    cdef uint32_t next_split = split + (children >> 2) + (children & right)
+    return next_split if children & (right + 1) else ~(2 * split + 1 + right - next_split)
 
 
 @cython.final
@@ -100,6 +119,12 @@ cdef class Splits:
         cdef uint32_t category = <uint32_t>value
         return ((self.words[members.first_word + category // 32] >> category % 32 & 1) - <float>0.5) * <float>INFINITY
 
+    cdef inline bint goes_right(self, int32_t split, const float *row) noexcept nogil:
+        """At a split that is not oblique."""
+        cdef int32_t test = self.tests[split]
+        cdef float value = row[test] if test >= 0 else self.read_special(~test, row, NULL)
+        return (value > self.thresholds[split]) | ((value != value) & self.missing_right[split])
+
     cdef inline bint take_steps(
         self, const Descent *descent, Py_ssize_t first, Py_ssize_t count, bint has_missing, bint is_plain
     ) noexcept nogil:
@@ -114,7 +139,7 @@ cdef class Splits:
         cdef int32_t *nodes = descent.nodes + first
         cdef const int32_t *offsets = descent.offsets + first
         cdef Py_ssize_t i, padded = round_up(count, FLOAT_LANES)
-        cdef uint32_t node, right, split
+        cdef uint32_t node
         cdef int32_t finished = 0
         for i in range(padded):
             node = in_register(nodes[i])
@@ -129,9 +154,7 @@ cdef class Splits:
             if has_missing and values[i] != values[i] and self.missing_right[nodes[i]]:
                 values[i], thresholds[i] = 1, 0
         for i in range(padded):
-            node, right = nodes[i], values[i] > thresholds[i]
-            split = node + (children[i] >> 2) + (children[i] & right)
-            nodes[i] = split if children[i] & (right + 1) else ~(2 * node + 1 + right - split)
+            nodes[i] = child_of(nodes[i], children[i], values[i] > thresholds[i])
             finished |= nodes[i]
         return finished < 0
 

@@ -15,6 +15,7 @@ include "tops.pxi"  # descent
 include "tiles.pxi"  # heads, tops
 include "crew.pxi"
 include "walk.pxi"  # all of the above
+include "shapley.pxi"  # walk
 
 include "lookups.pxi"
 include "lists.pxi"

@@ -5,6 +5,7 @@ cdef enum:
     STACK_BYTES = 49152  # a call with few rows allocates nothing
     WALKS = 512  # under way at once, so that the processor always has independent work
     FEWEST_IN_STRIP = 4  # fewer rows are walked one by one
+    WIDEST_STRIP = 512  # keys. So are wider rows, since eight of those would not stay in the first-level cache.
     LEAST_PART = 800  # walks that are worth another thread
     LONG_CALL = 20_000  # and that are worth waking one
     NEAR_LEVELS = 8  # of a tree, which stay in the cache when few rows pass. Below, walks must take turns.
@@ -113,7 +114,9 @@ cdef class Walker:
         self, const Table *table, Py_ssize_t first, Py_ssize_t end, Sums sums, void *out
     ) noexcept nogil:
         cdef Tile tile
-        tile.is_one_row = self.tops is not None and self.heads is None and end - first < FEWEST_IN_STRIP
+        tile.is_one_row = self.tops is not None and self.heads is None and (
+            end - first < FEWEST_IN_STRIP or self.tops.n_keys > WIDEST_STRIP
+        )
         cdef Py_ssize_t size = 1 if tile.is_one_row else max(min(end - first, self.tile), 1)
         cdef char stack[STACK_BYTES + 64]
         cdef float *buffer
@@ -122,10 +125,7 @@ cdef class Walker:
             return OUT_OF_MEMORY
         while first < end:
             tile.n_rows = min(size, end - first)
-            if self.steps is None:
-                tile.rows = read_rows(table, first, tile.n_rows, buffer)
-            else:
-                tile.rows = self.steps.read_rows(table, first, tile.n_rows, buffer)
+            tile.rows = self.read(table, first, tile.n_rows, buffer)
             if not self.prepare(&tile):
                 break
             if sums is None:
@@ -136,6 +136,11 @@ cdef class Walker:
         if memory != stack:
             free(memory)
         return DONE if first >= end else REFUSED
+
+    cdef const float *read(self, const Table *table, Py_ssize_t first, Py_ssize_t count, float *buffer) noexcept nogil:
+        if self.steps is None:
+            return read_rows(table, first, count, buffer)
+        return self.steps.read_rows(table, first, count, buffer)
 
     cdef char *make_room(
         self, Tile *tile, Py_ssize_t n_rows, bint is_encoded, char *stack, float **buffer

@@ -66,6 +66,10 @@ class ConvertedModel(RegressionModel, kind="converted_model"):
         is_chosen = (proba[:, 1] if getattr(self.leaves.link, "is_binary", False) else proba) > self.cutoff
         return self.classes.take(is_chosen) if is_chosen.ndim == 1 else is_chosen.astype(np.int64)  # type: ignore[union-attr]
 
+    def explained(self) -> LeafValues:
+        require(not self.inputs.statistics, "spore has no SHAP values for CatBoost's categorical features")
+        return self.leaves
+
     def _check_loaded(self) -> None:
         super()._check_loaded()
         require(isinstance(self.inputs, Inputs) and isinstance(self.leaves.link, Link), "bad inputs or link")

@@ -91,7 +91,7 @@ def read_histogram_boosting(model: Any) -> ConvertedModel:
 
 
 def read_isolation_forest(model: Any) -> ConvertedModel:
-    """A leaf holds its depth, plus the depth that its rows would still need, as a share of the usual depth."""
+    """A leaf holds its depth, plus the depth that its rows would still need. The link scales by the usual depth."""
     columns, trees = _read_columns(model), []
     for estimator, features in zip(model.estimators_, model.estimators_features_, strict=True):
         nodes = _read_tree(estimator.tree_)
@@ -101,10 +101,11 @@ def read_isolation_forest(model: Any) -> ConvertedModel:
             nodes._replace(value=depths, feature=features[nodes.feature.clip(0)] if is_subset else nodes.feature)
         )
     ensemble, usual = Ensemble(trees), _usual_depth(np.array(model.max_samples_))
-    ensemble.values = (ensemble.values / usual if usual else np.ones_like(ensemble.values)) / len(trees)
+    ensemble.values = (ensemble.values if usual else np.ones_like(ensemble.values)) / len(trees)
+    link = Link("isolation", 1 / float(usual or 1))
     inputs = Inputs("scikit-learn", columns, np.zeros(0, np.int32))
     return ConvertedModel.of(
-        ensemble, ensemble.in_float32(columns), inputs, np.zeros(1), Link("isolation"), cutoff=float(model.offset_)
+        ensemble, ensemble.in_float32(columns), inputs, np.zeros(1), link, cutoff=float(model.offset_)
     )
 
 
