@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from spore import baselines, criteria, hand, metrics, plots
     from spore._forest import SIMD
     from spore.estimator import NotFittedError
-    from spore.forests import DensityForest, ForestClassifier, ForestRegressor, Grid, Posterior
+    from spore.forests import DensityForest, ForestClassifier, ForestRegressor, GeneralizedForest, Grid, Posterior
     from spore.forests.conversion import convert, from_sklearn
     from spore.hand import Hand, HandEstimator, draw, estimate, track
     from spore.methods.comparison import compare
@@ -25,7 +25,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "spore._forest": ["SIMD"],
     "spore.estimator": ["NotFittedError"],
-    "spore.forests": ["DensityForest", "ForestClassifier", "ForestRegressor", "Grid", "Posterior"],
+    "spore.forests": ["DensityForest", "ForestClassifier", "ForestRegressor", "GeneralizedForest", "Grid", "Posterior"],
     "spore.forests.conversion": ["convert", "from_sklearn"],
     "spore.methods.staging": ["StagedForest"],
     "spore.methods.specialized_maps": ["SpecializedMaps"],
@@ -38,9 +38,9 @@ _HOMES = {
 _MODULES = ["baselines", "criteria", "hand", "metrics", "plots"]
 
 __all__ = [
-    "SIMD", "DensityForest", "ForestClassifier", "ForestRegressor", "Grid", "Hand", "HandEstimator", "NotFittedError",
-    "Posterior", "SpecializedMaps", "StagedForest", "baselines", "compare", "convert", "criteria", "draw",
-    "estimate", "from_sklearn", "hand", "load", "metrics", "plots", "track",
+    "SIMD", "DensityForest", "ForestClassifier", "ForestRegressor", "GeneralizedForest", "Grid", "Hand",
+    "HandEstimator", "NotFittedError", "Posterior", "SpecializedMaps", "StagedForest", "baselines", "compare",
+    "convert", "criteria", "draw", "estimate", "from_sklearn", "hand", "load", "metrics", "plots", "track",
 ]  # fmt: skip
 
 

@@ -26,6 +26,9 @@ def standard_scores(values: np.ndarray, centre: float, scale: float, out: np.nda
 def draw_bag(seed: int, n_units: int, n_draws: int, ends: np.ndarray | None) -> np.ndarray:
     """How often each unit comes up in draws with replacement: evenly, or by the running sum `ends` of its chances."""
 
+def draw_subset(seed: int, n_units: int, n_draws: int) -> np.ndarray:
+    """The units that come up in draws without replacement."""
+
 def random_fractions(seed: int, count: int) -> np.ndarray:
     """Uniform numbers from 0 to below 1."""
 
@@ -40,15 +43,25 @@ class BinnedTable:
         X: np.ndarray | None,
         offsets: np.ndarray,
         factors: np.ndarray,
+        is_coarse: np.ndarray,
         has_detail: np.ndarray,
     ) -> None: ...
     def measure_detail(self, features: np.ndarray, rows: np.ndarray, response: np.ndarray) -> np.ndarray:
         """(features, 2): how the `rows`' response covaries between neighbours within a bin, and the standard error."""
 
 class Objective:
-    """Each row's statistics (rows, k) or class (rows,), and the gain: a C function's address or a Python function."""
+    """Each row's statistics (rows, k) or class (rows,), and the gain: a C function's address or a Python function.
 
-    def __init__(self, statistics: np.ndarray, gain: int | Callable[..., np.ndarray], n_responses: int) -> None: ...
+    `relabel(sizes, rows, weights)` gives new statistics for the rows of some nodes. They go into `statistics`.
+    """
+
+    def __init__(
+        self,
+        statistics: np.ndarray,
+        gain: int | Callable[..., np.ndarray],
+        n_responses: int,
+        relabel: Callable[..., np.ndarray] | None = None,
+    ) -> None: ...
 
 class GrowingTree:
     """A growing tree over the rows of positive weight."""
@@ -76,6 +89,8 @@ class TreeGrower:
     ) -> None: ...
     def grow(self, tree: GrowingTree, max_depth: int) -> None:
         """Split the tree's leaves, and theirs, down to `max_depth`. Raises once `abandoned[0]` is set."""
+    def refill(self, tree: GrowingTree, weights: np.ndarray) -> None:
+        """Put the rows of positive weight in place of the tree's own, and prune the leaves that none reaches."""
 
 def forms_trees(sizes: np.ndarray, is_split: np.ndarray) -> bool:
     """Whether every node but the roots is a child of an earlier split. Then there is no cycle, and no stray index."""

@@ -68,6 +68,7 @@ standard_scores = _grow.standard_scores
 
 GAINS = _grow.GAINS
 draw_bag = _grow.draw_bag
+draw_subset = _grow.draw_subset
 random_fractions = _grow.random_fractions
 BinnedTable = _grow.BinnedTable
 Objective = _grow.Objective

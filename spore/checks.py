@@ -136,6 +136,14 @@ def check_count(value: Any, name: str, least: int, most: int = 2**31 - 1, *, sha
     return int(value)
 
 
+def check_level(level: Any) -> float:
+    """The probability that an interval is to hold."""
+    require(
+        isinstance(level, numbers.Real) and 0 < float(level) < 1, f"level must be above 0 and below 1, not {level!r}"
+    )
+    return float(level)
+
+
 def check_choice(value: Any, name: str, choices: Any) -> None:
     require(value in tuple(choices), f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
 

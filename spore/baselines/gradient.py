@@ -64,7 +64,7 @@ class AlternatingForest(Baseline, kind="alternating_forest"):
 
     def _fit(self, X: np.ndarray, y: np.ndarray, random: np.random.Generator) -> dict[str, Any]:
         grower = ForestGrower(self._new(ForestRegressor, random), read_table(X))
-        growing, bags = zip(*map(grower.new_tree, grower.seeds), strict=True)
+        growing, bags = zip(*map(grower.new_tree, grower.sampling.seeds), strict=True)
         values, leaves = y.mean(0, keepdims=True), np.zeros((len(X), len(growing)), np.int32)
         for depth in range(1, grower.max_depth + 1):
             residuals = y - values[leaves].mean(1)

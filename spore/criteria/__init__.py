@@ -1,6 +1,6 @@
 """Split criteria: the built-in ones, and the base class for your own."""
 
-from spore.criteria.base import Criterion, Side, Targets
+from spore.criteria.base import Criterion, Node, Side, Targets
 from spore.criteria.built_in import (
     Circular,
     Entropy,
@@ -24,6 +24,7 @@ __all__ = [
     "GaussianEntropy",
     "Gini",
     "Mixed",
+    "Node",
     "Poisson",
     "Side",
     "Targets",

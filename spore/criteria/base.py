@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -48,6 +49,29 @@ class Side:
     mean: np.ndarray
 
 
+class Node:
+    """For each of n rows, the node that holds it. The rows come from many nodes.
+
+    Attributes
+    ----------
+    mean : (n, k)
+        The weighted mean of the statistics in the row's node.
+    estimate : (n,) or (n, d)
+        The criterion's `estimate` of that. It is computed once for each node.
+    """
+
+    def __init__(self, criterion: Criterion, means: np.ndarray, sizes: np.ndarray) -> None:
+        self._criterion, self._means, self._sizes = criterion, means, sizes
+
+    @cached_property
+    def mean(self) -> np.ndarray:
+        return self._means.repeat(self._sizes, 0)
+
+    @cached_property
+    def estimate(self) -> np.ndarray:
+        return checked_estimate(self._criterion, self._means).repeat(self._sizes, 0)
+
+
 class Criterion:
     """What a split is worth. It has no state: it says what to average, and how good such averages are.
 
@@ -57,8 +81,12 @@ class Criterion:
     - `gain(left, right)`, from two `Side`s to (m,).
     - `native_gain`, a C function. See `spore.criteria.NATIVE_GAIN`.
 
-    A node takes its split of highest gain, and becomes a leaf if no gain is above 0.
+    A node takes its split of highest gain. It becomes a leaf if that is below 0, or if it is 0 and parting a single row
+    from the others would gain nothing either.
     A subclass's own `impurity` or `gain` replaces a `native_gain` that it inherits.
+
+    Two more methods are optional: `estimate` gives a `GeneralizedForest` its answer, and `relabel` replaces the rows'
+    statistics anew in each node.
     """
 
     native_gain: Any = None
@@ -80,6 +108,18 @@ class Criterion:
         parent = right.mean + share[:, None] * (left.mean - right.mean)
         return self.impurity(parent) - share * self.impurity(left.mean) - (1 - share) * self.impurity(right.mean)
 
+    def estimate(self, mean: np.ndarray) -> np.ndarray:
+        """(m,) or (m, d): the answers that m mean statistics, (m, k), stand for. By default they are the means."""
+        return mean[:, 0] if mean.shape[1] == 1 else mean
+
+    def relabel(self, statistics: np.ndarray, node: Node) -> np.ndarray:
+        """(n,) or (n, r): what to split n rows on, given their `statistics`, (n, k), and the `node` of each.
+
+        The gain then sees the means of these labels, and is by default the fall in their variance. A node with a label
+        that is not finite becomes a leaf.
+        """
+        return statistics
+
     def periods(self, targets: Targets) -> np.ndarray:
         """(d,): the period of each circular target, and 0 for the others. Leaves and densities wrap accordingly."""
         return np.zeros(targets.y.shape[1])
@@ -90,3 +130,13 @@ class Criterion:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
+
+
+def checked_estimate(criterion: Criterion, mean: np.ndarray) -> np.ndarray:
+    estimate = np.asarray(criterion.estimate(mean), np.float64)
+    if estimate.ndim not in (1, 2) or len(estimate) != len(mean):
+        raise ValueError(
+            f"{type(criterion).__name__}.estimate returned the wrong shape: {estimate.shape}, "
+            f"where it must be ({len(mean)},) or ({len(mean)}, d)"
+        )
+    return estimate

@@ -151,6 +151,12 @@ class Unavailable(Criterion, Stored, kind="unavailable"):
     def statistics(self, targets: Targets) -> np.ndarray:
         raise ValueError(f"a model file holds no code: to fit again, set criterion to your {self.name}")
 
+    def estimate(self, mean: np.ndarray) -> np.ndarray:
+        raise ValueError(
+            f"a model file holds no code, and this needs your {self.name}.estimate: "
+            f"call set_params(criterion={self.name}(...)), or use predict_statistics"
+        )
+
 
 _BY_NAME = {
     "variance": Variance,

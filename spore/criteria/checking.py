@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from spore.criteria.base import Criterion, Targets
+from spore.criteria.base import Criterion, Targets, checked_estimate
 from spore.criteria.built_in import Mixed, as_criterion
 from spore.criteria.native_gains import call_native
 from spore.criteria.objectives import Gain, checked_statistics
@@ -17,7 +17,7 @@ def check_criterion(criterion: Criterion, y: Any = None, labels: Any = None, ext
     """Try a criterion on sample splits, and raise a ValueError that says what is wrong with it.
 
     It looks for wrong shapes, NaN, gains that depend on the other candidates, a reward for a split that changes
-    nothing, and a gain that is never positive.
+    nothing, and a gain that is never positive; and likewise at `estimate` and `relabel`.
 
     Parameters
     ----------
@@ -33,7 +33,42 @@ def check_criterion(criterion: Criterion, y: Any = None, labels: Any = None, ext
     targets = Targets(np.asarray(y, float).reshape(n_rows, -1), labels.astype(np.int32), extras)
     criterion = as_criterion(criterion)
     for part in criterion.parts if isinstance(criterion, Mixed) else [criterion]:
-        _check_gain(part, checked_statistics(part, targets), rng)
+        statistics = checked_statistics(part, targets)
+        _check_estimate(part, statistics, rng)
+        _check_relabel(Gain(part), statistics, rng)
+        _check_gain(part, Gain(part).root_labels(statistics), rng)
+
+
+def _check_estimate(criterion: Criterion, statistics: np.ndarray, rng: np.random.Generator) -> None:
+    name, weights = type(criterion).__name__, rng.exponential(size=(statistics.shape[1] + 3, len(statistics)))
+    means = weights @ statistics / weights.sum(1, keepdims=True)
+    with np.errstate(all="ignore"):
+        together, alone = checked_estimate(criterion, means.copy()), checked_estimate(criterion, means[-1:].copy())
+    require(np.isfinite(together).all(), f"{name}.estimate gives NaN or infinity for a mean of all rows")
+    require(
+        _agree(together[-1:], alone),
+        f"{name}.estimate of one mean depends on the others, or on an earlier call: reduce along axis 1 only",
+    )
+
+
+def _check_relabel(gain: Gain, statistics: np.ndarray, rng: np.random.Generator) -> None:
+    labels, rows = gain.root_labels(statistics), rng.permutation(len(statistics)).astype(np.int32)
+    if not gain.relabels or len(rows) < 3:
+        return
+    require(
+        np.ptp(labels, 0).any(), f"{type(gain.criterion).__name__}.relabel gives all of a node's rows the same label"
+    )
+    sizes, weights = np.array([len(rows) // 3, len(rows) - len(rows) // 3], np.int32), np.ones(len(rows))
+    together = gain.relabel(statistics, labels.shape[1], sizes, rows, weights)
+    require(
+        _agree(together[sizes[0] :], gain.relabel(statistics, labels.shape[1], sizes[1:], rows[sizes[0] :], weights)),
+        f"{type(gain.criterion).__name__}.relabel of one node depends on the other nodes' rows, or on an earlier call: "
+        "take a node's averages from node.mean",
+    )
+
+
+def _agree(first: np.ndarray, second: np.ndarray) -> bool:
+    return first.shape == second.shape and np.allclose(first, second, 1e-6, 1e-9 * np.abs(first).max())
 
 
 def _check_gain(criterion: Criterion, statistics: np.ndarray, rng: np.random.Generator) -> None:

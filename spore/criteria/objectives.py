@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from spore.criteria.base import Criterion, Side, Targets
-from spore.criteria.built_in import GaussianEntropy, OnClasses
+from spore import _forest
+from spore.criteria.base import Criterion, Node, Side, Targets
+from spore.criteria.built_in import GaussianEntropy, OnClasses, Variance
 from spore.criteria.native_gains import address_of
 from spore.stored import require
 
@@ -19,10 +21,49 @@ class Gain:
 
     criterion: Criterion
 
+    @property
+    def relabels(self) -> bool:
+        return type(self.criterion).relabel is not Criterion.relabel
+
     def resolve(self) -> Any:
         """The address of the native gain, or else a function of the engine's arrays."""
-        function = None if self._native_owner() is None else self.criterion.native_gain
+        kind, function = type(self.criterion), None if self._native_owner() is None else self.criterion.native_gain
+        if function is None and self.relabels and (kind.gain, kind.impurity) == (Criterion.gain, Criterion.impurity):
+            function = Variance.native_gain
         return self if function is None else address_of(function)
+
+    def make_objective(self, statistics: np.ndarray, n_responses: int) -> _forest.Objective:
+        """For one thread, which needs labels of its own to write into."""
+        if not self.relabels:
+            return _forest.Objective(statistics, self.resolve(), n_responses)
+        labels = np.zeros((len(statistics), n_responses))
+        return _forest.Objective(labels, self.resolve(), n_responses, partial(self.relabel, statistics, n_responses))
+
+    def relabel(
+        self, statistics: np.ndarray, width: int | None, sizes: np.ndarray, rows: np.ndarray, weights: Any
+    ) -> np.ndarray:
+        """(len(rows), width): the labels of nodes that hold runs of `sizes` of the `rows`."""
+        node = Node(self.criterion, _forest.leaf_means(sizes, rows, weights, statistics), sizes)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            labels = np.asarray(self.criterion.relabel(statistics.take(rows, 0), node), np.float64)
+        labels = labels[:, None] if labels.ndim == 1 else labels
+        if labels.ndim != 2 or labels.shape != (len(rows), width or max(1, labels.shape[1])):
+            raise ValueError(
+                f"{type(self.criterion).__name__}.relabel returned the wrong shape: {labels.shape}, "
+                f"where it must be ({len(rows)}, {width or 'r'})"
+            )
+        if np.isfinite(labels).all():
+            return labels
+        require(width, f"{type(self.criterion).__name__}.relabel returned NaN or infinity for a node of all rows")
+        is_defined = np.logical_and.reduceat(np.isfinite(labels).all(1), np.cumsum(sizes) - sizes)
+        return np.where(is_defined.repeat(sizes)[:, None], labels, 0)  # a pure node is a leaf
+
+    def root_labels(self, statistics: np.ndarray) -> np.ndarray:
+        """What the gain sees of each row in a node that holds them all."""
+        if not self.relabels:
+            return statistics
+        rows = np.arange(len(statistics), dtype=np.int32)
+        return self.relabel(statistics, None, np.array([len(rows)], np.int32), rows, np.ones(len(rows)))
 
     def _native_owner(self) -> Any:
         """The instance or class that sets `native_gain`, or None if a nearer one has a gain in Python."""
@@ -53,8 +94,9 @@ class Gain:
         starts = np.cumsum(lengths) - lengths
         parents = left[:, starts] + right[:, starts]
         children = sum(side.weight * self._impurity(side.mean) for side in sides)
-        impurities = self._impurity((parents[1:] / parents[0]).T)
-        return np.repeat(impurities, lengths) - children / np.repeat(parents[0], lengths)
+        impurities = np.repeat(self._impurity((parents[1:] / parents[0]).T), lengths)
+        gains = impurities - children / np.repeat(parents[0], lengths)
+        return np.where(gains < -1e-14 * np.abs(impurities), gains, np.maximum(gains, 0))  # rounding is no loss
 
     def _impurity(self, mean: np.ndarray) -> np.ndarray:
         return self._checked(self.criterion.impurity(mean), len(mean), "impurity")
@@ -80,10 +122,21 @@ def checked_statistics(criterion: Criterion, targets: Targets) -> np.ndarray:
     return statistics
 
 
-def prepare_objective(criterion: Criterion, targets: Targets) -> tuple[np.ndarray, Gain, int]:
-    """The statistics or labels; the gain; and how many of the first statistics oblique splits should regress."""
+class Prepared(NamedTuple):
+    """A criterion on one training set."""
+
+    statistics: np.ndarray  # (rows, k), or each row's class
+    gain: Gain
+    root_labels: np.ndarray  # the same, unless the criterion relabels
+    n_responses: int  # how many of the first labels oblique splits regress
+
+
+def prepare_objective(criterion: Criterion, targets: Targets) -> Prepared:
+    gain = Gain(criterion)
     if isinstance(criterion, OnClasses) and type(criterion).__module__ == OnClasses.__module__:
-        labels = np.ascontiguousarray(criterion.labels(targets))
-        return labels, Gain(criterion), int(labels.max()) + 1
+        classes = np.ascontiguousarray(criterion.labels(targets))
+        return Prepared(classes, gain, classes, int(classes.max()) + 1)
     statistics = checked_statistics(criterion, targets)
-    return statistics, Gain(criterion), (targets.y if isinstance(criterion, GaussianEntropy) else statistics).shape[1]
+    labels = gain.root_labels(statistics)
+    is_gaussian = isinstance(criterion, GaussianEntropy) and not gain.relabels
+    return Prepared(statistics, gain, labels, (targets.y if is_gaussian else labels).shape[1])

@@ -7,7 +7,7 @@ import numpy as np
 from spore.forests.grid import Grid
 
 _WIDTHS = (0.3, 0.5, 0.8, 1.3, 2, 3, 4.5, 7, 11)  # in cells
-_WIDENING = 0.05  # the most that smoothing may add to the spread, for each target
+_WIDENING = 0.04  # the most that smoothing may add to the spread, for each target
 
 
 def choose_bandwidth(histograms: np.ndarray, y: np.ndarray, weights: np.ndarray, grid: Grid) -> np.ndarray:

@@ -16,6 +16,7 @@ from spore.formats.onnx import to_onnx
 from spore.stored import require
 from spore.trees.model import Model
 from spore.trees.text import dump
+from spore.trees.training import Training
 
 
 class TreeEnsemble(Estimator):
@@ -66,7 +67,7 @@ class TreeEnsemble(Estimator):
 
 @dataclass(eq=False, repr=False)
 class Forest(TreeEnsemble):
-    """The base of `ForestRegressor`, `ForestClassifier` and `DensityForest`.
+    """The base of `ForestRegressor`, `ForestClassifier`, `DensityForest` and `GeneralizedForest`.
 
     Parameters
     ----------
@@ -91,7 +92,10 @@ class Forest(TreeEnsemble):
     bootstrap : bool
         Whether each tree draws its rows, or its `groups`, with replacement.
     max_samples : int, float or None
-        The number of those draws, or their share of the rows or groups.
+        The number of those draws, or their share of the rows or groups. Without `bootstrap`, it asks for draws
+        without replacement.
+    honest : bool
+        Whether each tree chooses its splits on one half of its rows or groups, and fills its leaves from the other.
     oob_score : bool
         Whether to predict each training row with the trees that saw neither it nor its group.
     n_jobs : int or None
@@ -123,6 +127,7 @@ class Forest(TreeEnsemble):
     oblique_ridge: float = 1.0
     bootstrap: bool = True
     max_samples: int | float | None = None
+    honest: bool = False
     oob_score: bool = False
     n_jobs: int | None = -1
     random_state: Any = None
@@ -132,6 +137,23 @@ class Forest(TreeEnsemble):
     feature_importances_: np.ndarray = field(init=False)
 
     columns_ = derived("model_.trees.columns")
+
+    def forest_weights(self, X: ArrayLike | None = None) -> Any:
+        """How much each training row counts in each row's prediction.
+
+        Parameters
+        ----------
+        X : (rows, features), optional
+            By default the training rows, out of bag.
+
+        Returns
+        -------
+        scipy.sparse.csr_array, (rows, training rows)
+            The mean over the trees of the training row's share of the row's leaf. A row sums to 1, or to 0 if it was
+            in every tree's bag. A regressor's `predict(X)` is `forest_weights(X) @ y`.
+        """
+        training = self._fitted_training()
+        return training.forest_weights(None if X is None else training.model.trees.columns.encode(X, self), self.n_jobs)
 
     def to_onnx(self) -> Any:
         """The forest as an `onnx.ModelProto`. See docs/ecosystem.md for its inputs and outputs."""
@@ -144,6 +166,16 @@ class Forest(TreeEnsemble):
         """The model, and X as it reads it."""
         model = self._fitted_model()
         return model, model.trees.columns.encode(X, self)
+
+    def _fitted_training(self) -> Training:
+        training = vars(self).get("_training")
+        if training is None:
+            self._check_fitted()
+            raise ValueError("this needs the training rows, which files, pickles and copies leave out: fit the forest")
+        return training
+
+    def _is_cache(self, name: str) -> bool:
+        return name == "_training" or super()._is_cache(name)
 
 
 def weights_of_voted(oob_prediction: np.ndarray, sample_weight: ArrayLike | None) -> np.ndarray:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spore.checks import all_within, is_array
-from spore.forests.grid import Grid, check_levels
+from spore.checks import all_within, check_level, is_array
+from spore.forests.grid import Grid
 from spore.stored import Stored, require
 
 _MAX_ROWS = 4096
@@ -56,7 +56,7 @@ class Calibration(Stored, kind="calibration"):
 
 
 def check_interval(calibration: Calibration | None, level: float) -> Calibration:
-    require(np.ndim(level) == 0 and 0 < check_levels(level)[0] < 1, f"level must lie between 0 and 1, not {level!r}")
+    check_level(level)
     if calibration is None:
         raise ValueError(
             "intervals are calibrated out of bag, which this model was not: fit it again with trees that leave rows"

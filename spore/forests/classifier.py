@@ -19,6 +19,7 @@ from spore.forests.scores import accuracy
 from spore.stored import require
 from spore.trees.growing import ForestGrower, join_lists, leaf_lists
 from spore.trees.model import ClassModel
+from spore.trees.training import Training
 
 
 @dataclass(eq=False, repr=False)
@@ -68,14 +69,14 @@ class ForestClassifier(Forest, kind="forest_classifier"):
         targets = grower.targets(codes.astype(np.float64), codes, extras)
         trees, lists = grower.grow(criterion, targets, partial(leaf_lists, width=len(classes)), targets.labels)
         model = ClassModel(
-            trees, classes, join_lists(lists, len(classes)), bags=grower.bags if self.oob_score else None
+            trees, classes, join_lists(lists, len(classes)), bags=grower.sampling.bags if self.oob_score else None
         )
         fitted: dict[str, Any] = {"model_": model, "feature_importances_": trees.importances()}
         if self.oob_score:
             proba = model.map_oob(model.shares.average, table.values, self.n_jobs, len(classes))
             score = accuracy(codes, proba.argmax(1), weights_of_voted(proba, sample_weight))
             fitted |= {"oob_decision_function_": proba, "oob_score_": score}
-        return self._set_fitted(**fitted)
+        return self._set_fitted(**fitted, _training=Training(model, table.values, grower.sampling))
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """(rows, classes): the mean of the leaves' class shares."""

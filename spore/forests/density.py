@@ -37,6 +37,7 @@ from spore.trees.growing import ForestGrower, join_lists, leaf_lists
 from spore.trees.leaves import LeafLists
 from spore.trees.model import Model
 from spore.trees.structure import Trees
+from spore.trees.training import Training
 
 
 @dataclass(frozen=True)
@@ -66,16 +67,19 @@ class _TrainingData:
     def grow(self, forest: Any) -> tuple[ForestGrower, Targets, Trees, LeafLists]:
         """With the parameters of `forest`. The leaves list their rows among the targets."""
         grower = ForestGrower(forest, self.table, self.sample_weight, self.groups, holds_out=True)
-        targets, rows = grower.targets(self.y, self.codes, self.extras), np.arange(len(grower.weights), dtype=np.int32)
+        targets, rows = (
+            grower.targets(self.y, self.codes, self.extras),
+            np.arange(len(grower.sampling.weights), dtype=np.int32),
+        )
         trees, lists = grower.grow(as_criterion(forest.criterion), targets, partial(leaf_lists, width=len(rows)), rows)
         return grower, targets, trees, join_lists(lists, len(rows))
 
     def crps(self, forest: Any) -> np.ndarray:
         """Out of bag, of a forest with these parameters."""
         grower, targets, trees, lists = self.grow(forest)
-        leaves = grower.oob_leaves(Model(trees), self.table.values, np.arange(len(targets.y)))
+        leaves = Training(Model(trees), self.table.values, grower.sampling).oob_leaves(np.arange(len(targets.y)))
         return out_of_bag_crps(
-            lists, leaves, targets.y, grower.weights, as_criterion(forest.criterion).periods(targets)
+            lists, leaves, targets.y, grower.sampling.weights, as_criterion(forest.criterion).periods(targets)
         )
 
 
@@ -175,10 +179,10 @@ class DensityForest(Forest, kind="density_forest"):
             y.shape[1:],
             classes,
             None if classes is None else lists.regroup(targets.labels, len(classes)),
-            bags=grower.bags if self.oob_score else None,
+            bags=grower.sampling.bags if self.oob_score else None,
         )
-        if grower.bags is not None:
-            model = self._calibrate(model, grower, X, targets.y)
+        if grower.sampling.bags is not None:
+            model = self._calibrate(Training(model, X, grower.sampling), targets.y)
         fitted: dict[str, Any] = {
             "model_": model,
             "feature_importances_": trees.importances(),
@@ -192,7 +196,7 @@ class DensityForest(Forest, kind="density_forest"):
                 fitted["oob_decision_function_"] = model.map_oob(
                     model.shares.average, X, self.n_jobs, model.shares.width
                 )
-        return self._set_fitted(**fitted)
+        return self._set_fitted(**fitted, _training=Training(model, X, grower.sampling))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """(rows,) or (rows, d), as `y` was: the posterior's median, mode or mean, as `point` says."""
@@ -239,10 +243,22 @@ class DensityForest(Forest, kind="density_forest"):
         proba = None if model.shares is None else model.predict_proba(X, self.n_jobs)
         return Posterior(model.grid, self._density(model, X), proba)
 
-    def oob_posterior(self, X: ArrayLike, rows: Any) -> Posterior:
-        """The out-of-bag posterior of the training rows numbered `rows`, whose features are X. NaN if no tree votes."""
-        model, X = self._read(X)
-        return model.posterior(model.oob_leaves(X, rows))
+    def oob_quantiles(self, q: ArrayLike) -> np.ndarray:
+        """As `predict_quantiles`, for each training row by the trees that did not see it. NaN if all did."""
+        training, levels = self._fitted_training(), check_levels(q)
+        model = training.model
+        width = len(levels) + model.point_width("median")
+        result = training.map_oob(partial(model.quantiles, levels=levels), self.n_jobs, width)
+        return result.reshape(len(result), *model.target_shape, *np.shape(q))
+
+    def oob_posterior(self, X: ArrayLike | None = None, rows: Any = None) -> Posterior:
+        """Likewise as `predict_posterior`. After a fit with `oob_score`, X may hold only the training `rows`."""
+        if X is not None:
+            model, X = self._read(X)
+            return model.posterior(model.oob_leaves(X, np.arange(len(X)) if rows is None else rows))
+        training = self._fitted_training()
+        leaves = training.map_oob(np.asarray, self.n_jobs, 0)
+        return training.model.posterior(leaves if rows is None else leaves[rows])
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """R squared of `predict`."""
@@ -265,15 +281,21 @@ class DensityForest(Forest, kind="density_forest"):
             return draw_seeds(self.random_state, 1)[0]
 
         def try_settings(settings: Settings) -> np.ndarray:
-            trial = {"n_estimators": N_TRIAL_TREES, "bootstrap": True, "random_state": trial_seed(), "verbose": 0}
+            trial = {
+                "n_estimators": N_TRIAL_TREES,
+                "bootstrap": self.bootstrap or self.max_samples is None,
+                "random_state": trial_seed(),
+                "verbose": 0,
+            }
             return data.thinned.crps(with_settings(self, **settings, **trial))
 
         return choose_settings(self, criterion, try_settings)
 
-    def _calibrate(self, model: DensityModel, grower: ForestGrower, X: np.ndarray, y: np.ndarray) -> DensityModel:
+    def _calibrate(self, training: Training, y: np.ndarray) -> DensityModel:
         """Choose the bandwidth, and measure the intervals, on a sample of the rows out of bag."""
+        model = training.model
         sample = sample_rows(len(y), model.point_width("median"))
-        leaves, y, weights = grower.oob_leaves(model, X, sample), y[sample], grower.weights[sample]
+        leaves, y, weights = training.oob_leaves(sample), y[sample], training.sampling.weights[sample]
         if self.bandwidth is None:
             few = sample_rows(len(y), model.grid.size, 256)
             bandwidth = choose_bandwidth(model.leaves.cells.average(leaves[few]), y[few], weights[few], model.grid)

@@ -18,6 +18,7 @@ from spore.trees.circles import Circles
 from spore.trees.growing import ForestGrower, leaf_means
 from spore.trees.leaves import LeafValues
 from spore.trees.model import RegressionModel
+from spore.trees.training import Training
 
 
 @dataclass(eq=False, repr=False)
@@ -73,13 +74,13 @@ class ForestRegressor(Forest, kind="forest_regressor"):
         trees, means = grower.grow(criterion, targets, leaf_means, averaged)
         values = np.concatenate(means)
         leaves = LeafValues(values[:, 0] if y.ndim == 1 and link is None else values, link=link)
-        model = RegressionModel(trees, leaves, y.shape[1:], bags=grower.bags if self.oob_score else None)
+        model = RegressionModel(trees, leaves, y.shape[1:], bags=grower.sampling.bags if self.oob_score else None)
         fitted: dict[str, Any] = {"model_": model, "feature_importances_": trees.importances()}
         if self.oob_score:
             predicted = model.map_oob(model.combine, table.values, self.n_jobs, values.shape[1])
             score = r_squared(y, predicted, weights_of_voted(predicted, sample_weight), periods)
             fitted |= {"oob_prediction_": predicted, "oob_score_": score}
-        return self._set_fitted(**fitted)
+        return self._set_fitted(**fitted, _training=Training(model, table.values, grower.sampling))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """(rows,) or (rows, d), as `y` was: the mean of the trees' leaves."""

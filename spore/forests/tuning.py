@@ -59,8 +59,9 @@ def choose_settings(forest: Any, criterion: Any, try_settings: Callable[[Setting
         return losses[tried.index(settings)]
 
     lead = loss(_FINE) - loss(_COARSE)
-    best = min((_COARSE, _COARSEST) if lead > 0 else (_FINE, _FINEST), key=loss)
-    if lead < _MARGIN and loss(_OBLIQUE) < loss(best) - _MARGIN:  # on a noisy target it is not worth a trial
+    is_noisy, is_quiet = lead > _MARGIN, lead < -_MARGIN  # where that is clear, trials of the other kind are saved
+    best = min([_FINE, _FINEST] * (not is_noisy) + [_COARSE, _COARSEST] * (not is_quiet), key=loss)
+    if not is_noisy and loss(_OBLIQUE) < loss(best) - _MARGIN:
         best = _OBLIQUE
     return complete(best)
 

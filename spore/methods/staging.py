@@ -116,7 +116,7 @@ class StagedForest(MixtureEstimator, kind="staged_forest"):
     ) -> Self:
         """Train the stages. The arguments are those of `DensityForest.fit`; in a classifier, `y` has the labels."""
         template = DensityForest() if self.expert is None else self.expert
-        has_bags = isinstance(template, Forest) and template.bootstrap
+        has_bags = isinstance(template, Forest) and (template.bootstrap or template.max_samples is not None)
         prunes = has_bags and self.out_of_bag
         with_bags = prunes or self.oob_score
         self._check_parameters(template, has_bags, with_bags)

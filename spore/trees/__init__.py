@@ -5,6 +5,7 @@ categories, steps       splits on sets of categories, and an encoding for other 
 model                   a fitted forest, as one immutable object
 binning, bagging        a training table as the grower reads it, and the rows that each tree sees
 growing, tasks          from parameters to grown trees, and one worker's share of that
+training                a model with its training rows, for forest weights and out-of-bag answers
 predictor               the walks that are compiled from the trees
 layout, sweep, byte_walk    the tables of those that take vectors of rows
 shapley                 SHAP values

@@ -32,7 +32,9 @@ class Binned:
     bounds : (features, bins, 2) float32
         The least and the largest value in each bin, as `(value - offset) * factor`.
     X : (rows, features) floats or None
-        The table itself, where a node may bin its own values anew.
+        The table itself, where a node may bin its own values anew, or other rows are to fill the leaves.
+    is_coarse : (features,) bool
+        Those whose bins mix values that a node may tell apart.
     offsets, factors : (features,) float64
     scores, centres, scales
         For oblique splits: (features, rows) int16 of `(value - centre) * scale`. Otherwise None.
@@ -42,6 +44,7 @@ class Binned:
     by_row: np.ndarray | None
     bounds: np.ndarray
     X: np.ndarray | None
+    is_coarse: np.ndarray
     offsets: np.ndarray
     factors: np.ndarray
     scores: np.ndarray | None
@@ -49,9 +52,9 @@ class Binned:
     scales: np.ndarray
 
     @property
-    def arrays(self) -> tuple[Any, Any, Any, Any, Any, Any]:
+    def arrays(self) -> tuple[Any, Any, Any, Any, Any, Any, Any]:
         """The arguments of `_forest.BinnedTable`, but for the last."""
-        return self.by_column, self.by_row, self.bounds, self.X, self.offsets, self.factors
+        return self.by_column, self.by_row, self.bounds, self.X, self.offsets, self.factors, self.is_coarse
 
     def find_detail(self, statistics: np.ndarray, max_features: int, n_threads: int) -> np.ndarray:
         """(features,) bool: those within whose bins the `statistics`, (rows, k) or classes, still follow the feature.
@@ -60,13 +63,13 @@ class Binned:
         """
         n_features, n_rows = self.by_column.shape
         has_detail, shares = np.zeros(n_features, bool), np.zeros(n_features)
-        if self.X is None:
+        if not self.is_coarse.any():
             return has_detail
         # A feature that few nodes try is measured on fewer rows, so that this stays a small part of the fit.
         n_sampled = min(n_rows * min(1, 8 * max_features / n_features), _DETAIL_SAMPLE)
         rows = np.arange(0, n_rows, round(n_rows / n_sampled), dtype=np.int32)
         response = _blend(statistics[rows])
-        coarse = np.flatnonzero((self.bounds[..., 0] < self.bounds[..., 1]).any(1)).astype(np.int32)
+        coarse = np.flatnonzero(self.is_coarse).astype(np.int32)
 
         def measure(features: np.ndarray) -> None:
             covariance, error = _forest.BinnedTable(*self.arrays, has_detail).measure_detail(features, rows, response).T
@@ -77,7 +80,9 @@ class Binned:
         return (shares > _LEAST_DETAIL) | (shares.max() > _MUCH_DETAIL and max_features < n_features)
 
 
-def bin_table(table: Table, rows: np.ndarray | slice, max_bins: int | None, oblique: bool, n_threads: int) -> Binned:
+def bin_table(
+    table: Table, rows: np.ndarray | slice, max_bins: int | None, oblique: bool, keeps_values: bool, n_threads: int
+) -> Binned:
     """Bin some rows of a table, a few columns at a time. Without `max_bins`, these bins are only the first guess."""
     X = table.values
     indices = np.arange(len(X))[rows]
@@ -94,6 +99,7 @@ def bin_table(table: Table, rows: np.ndarray | slice, max_bins: int | None, obli
         by_row=np.empty((n_rows, n_features), dtype) if n_rows * n_features > _CACHED_VALUES else None,
         bounds=np.empty((n_features, max(255, max_bins), 2), np.float32),
         X=None,
+        is_coarse=np.zeros(n_features, bool),
         offsets=offsets,
         factors=factors,
         scores=np.empty((n_features, n_rows), np.int16) if oblique else None,
@@ -116,7 +122,9 @@ def bin_table(table: Table, rows: np.ndarray | slice, max_bins: int | None, obli
     run_each(bin_columns, range(0, n_features, width), n_threads if n_rows * n_features > SMALL_WORK else 1)
     if binned.by_row is not None:
         _transpose(binned.by_column, binned.by_row, n_threads)
-    if is_final or (binned.bounds[..., 0] == binned.bounds[..., 1]).all():
+    if not is_final:
+        binned.is_coarse[:] = (binned.bounds[..., 0] < binned.bounds[..., 1]).any(1)
+    if not (keeps_values or binned.is_coarse.any()):
         return binned
     return replace(binned, X=np.require(X[rows], np.float32 if np.can_cast(X.dtype, np.float32) else np.float64, "A"))
 

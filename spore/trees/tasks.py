@@ -12,7 +12,7 @@ import numpy as np
 from spore import _forest
 from spore.criteria.objectives import Gain
 from spore.parallel import count_workers, on_workers
-from spore.trees.bagging import Bootstrap, bag_weights
+from spore.trees.bagging import Sampler
 
 _TASK_WORK = 20_000_000  # rows times features tried, in the trees of one task
 _TASK_TREES = 8  # enough to pay for a task's fresh working memory, however large the table
@@ -29,14 +29,14 @@ class Plan:
     n_rows: int
     n_features: int
     max_depth: int
-    bootstrap: Bootstrap | None
+    sampler: Sampler
     abandoned: bytearray = field(default_factory=lambda: bytearray(1))  # set to stop the threads that still grow
 
     def make_grower(self, scores: np.ndarray | None, *arrays: Any) -> _forest.TreeGrower:
         """From the arrays of a binned table, and then each criterion's statistics."""
         table, statistics = _forest.BinnedTable(*arrays[: -len(self.gains)]), arrays[-len(self.gains) :]
         objectives = [
-            _forest.Objective(values, gain.resolve(), n_responses)
+            gain.make_objective(values, n_responses)
             for values, (gain, n_responses) in zip(statistics, self.gains, strict=True)
         ]
         return _forest.TreeGrower(table, objectives, scores=scores, abandoned=self.abandoned, **self.settings)
@@ -62,18 +62,20 @@ def _grow_trees(
     plan: Plan,
     summarize: Callable[..., Any],
     summarized: np.ndarray,
-    weights: np.ndarray,
+    weights: np.ndarray | None,
     units: np.ndarray | None,
     *arrays: Any,
 ) -> list[Tree]:
     """One task. Every large array is an argument of its own, since only those reach a Dask worker just once."""
     grower, trees = plan.make_grower(*arrays), []
     for seed in seeds:
-        bag = bag_weights(seed, weights, units, plan.bootstrap)
-        growing = _forest.GrowingTree(bag, seed, plan.n_features)
+        for_splits, for_leaves = plan.sampler.weights(seed, weights, units)
+        growing = _forest.GrowingTree(for_splits, seed, plan.n_features)
         grower.grow(growing, plan.max_depth)
+        if for_leaves is not for_splits:
+            grower.refill(growing, for_leaves)
         tree = growing.export()
-        tree["leaves"] = summarize(tree, bag, summarized)
+        tree["leaves"] = summarize(tree, for_leaves, summarized)
         del tree["rows"], tree["sizes"]
         trees.append(tree)
     return trees

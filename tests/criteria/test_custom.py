@@ -1,3 +1,4 @@
+import itertools
 import pickle
 import subprocess
 import sys
@@ -214,3 +215,42 @@ def test_a_criterion_cannot_change_the_users_targets(data):
     with pytest.raises(ValueError, match="read-only"):
         spore.ForestRegressor(1, criterion=InPlace()).fit(*data)
     assert data[1].flags.writeable
+
+
+@pytest.mark.parametrize("criterion", [ByImpurity(), ByGain(), Native()], ids=repr)
+@pytest.mark.parametrize("max_features", [1, None])
+def test_the_same_formula_breaks_ties_and_stops_alike_in_every_form(criterion, max_features):
+    rng = np.random.default_rng(0)
+    X, corners = rng.integers(4, size=(300, 5)), np.indices((2, 2, 2)).reshape(3, -1).T
+    tables = [(X, rng.integers(3, size=300)), (X, rng.normal(size=300)), (corners, corners.sum(1) % 2)]
+    for (X, y), bootstrap in itertools.product(tables, (True, False)):
+        settings = {"max_features": max_features, "bootstrap": bootstrap, "random_state": 0}
+        theirs, ours = (
+            spore.ForestRegressor(2, criterion=each, **settings).fit(X, y) for each in (criterion, "variance")
+        )
+        np.testing.assert_array_equal(theirs.trees_.feature, ours.trees_.feature)
+        np.testing.assert_array_equal(theirs.trees_.threshold, ours.trees_.threshold)
+
+
+@pytest.mark.parametrize("name", ["gini", "entropy"])
+def test_a_users_class_impurity_grows_the_whole_tree_of_the_built_in_one(name):
+    class Mine(Criterion):
+        def statistics(self, targets):
+            return np.eye(9)[targets.labels]
+
+        def impurity(self, mean):
+            return -(mean * (mean if name == "gini" else np.log(mean + 1e-300))).sum(1)
+
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(5, size=(600, 5)), rng.integers(9, size=600)
+    theirs, ours = (spore.ForestClassifier(3, criterion=each, random_state=0).fit(X, y) for each in (Mine(), name))
+    np.testing.assert_array_equal(theirs.apply(X), ours.apply(X))
+
+
+def test_a_gain_of_zero_still_forbids_small_sides(data):
+    class Wary(ByGain):
+        def gain(self, left, right):
+            return super().gain(left, right) * (np.minimum(left.weight, right.weight) >= 40)
+
+    forest = spore.ForestRegressor(1, criterion=Wary(), bootstrap=False).fit(*data[:2])
+    assert np.bincount(forest.apply(data[0])[:, 0]).min() >= 40

@@ -1,8 +1,11 @@
 import re
+import runpy
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 import spore
 
@@ -40,3 +43,18 @@ def test_modes_solve_the_two_valued_inverse_where_the_mean_fails(tmp_path):
     printed = run(EXAMPLES / "two_valued_inverse.py", folder=tmp_path)
     mean, forests, neighbours = map(float, re.findall(r"([\d.]+) degrees", printed))
     assert mean > 40 and forests < 8 and neighbours < 8
+
+
+@pytest.mark.parametrize(
+    ("name", "limits"),
+    [
+        ("causal", [(0, 0.16), (0.88, 0.99)]),  # the effects' own spread is 0.58
+        ("survival", [(0, 0.03)]),  # one curve for all rows is off by 0.13
+        ("quantile", [(0, 0.2)]),  # one quantile by 0.64
+        ("distributional", [(0, 0.12)]),  # one correlation by 0.48
+    ],
+)
+def test_a_new_kind_of_forest_finds_the_truth(name, limits, capsys):
+    runpy.run_path(EXAMPLES / f"{name}_forest.py", run_name="__main__")
+    figures = [float(line.split()[-1]) for line in capsys.readouterr().out.splitlines()]
+    assert all(low < figure < high for figure, (low, high) in zip(figures, limits, strict=True))

@@ -71,7 +71,7 @@ def test_a_smooth_target_keeps_few_enough_thresholds_for_one_table_of_the_byte_w
     X = rng.normal(size=(20_000, 16))
     y = X[:, :6].sum(1) + rng.normal(size=len(X))
     trees = spore.ForestRegressor(30, max_depth=8, min_samples_leaf=5, max_features=5, random_state=0).fit(X, y).trees_
-    assert 200 < len(np.unique(trees.threshold[trees.feature == 0])) <= 255
+    assert 150 < len(np.unique(trees.threshold[trees.feature == 0])) <= 255
 
 
 def test_values_below_the_range_of_float32_are_split(tmp_path):

@@ -138,7 +138,7 @@ def test_an_interval_that_cannot_be_calibrated_is_refused(table):
     X, y, _ = table
     with pytest.raises(ValueError, match="predict_quantiles"):
         spore.DensityForest(2, bootstrap=False).fit(X, y).predict_interval(X)
-    with pytest.raises(ValueError, match="from 0 to 1"):
+    with pytest.raises(ValueError, match="below 1"):
         spore.DensityForest(2).fit(X, y).predict_interval(X, 90)
 
 

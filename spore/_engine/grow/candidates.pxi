@@ -18,6 +18,8 @@ cdef struct SplitInfo:
     # The search for one node's split, and the best that it has found.
     int32_t node
     bint is_last_try
+    bint uses_first  # of the two criteria
+    bint is_level  # its best split gains exactly nothing
     double *totals  # as in NodeSamples
     double gain
     Histogram source  # its column is -1 until a split is found
@@ -31,8 +33,11 @@ cdef struct Run:
     int32_t stop
 
 
+cdef double TIE = 4e-9  # gains this close are equal, so that how a formula rounds does not decide between them
+
+
 cdef Py_ssize_t first_largest(const double *values, Py_ssize_t count) noexcept nogil:
-    """Its index, or -1 if all are NaN."""
+    """The index of the first that ties with the largest, or -1 if all are NaN or negative."""
     cdef doubles best = all_doubles(-INFINITY)
     cdef double lanes[DOUBLE_LANES]
     cdef double largest = -INFINITY
@@ -45,8 +50,9 @@ cdef Py_ssize_t first_largest(const double *values, Py_ssize_t count) noexcept n
     (<doubles *>lanes)[0] = best
     for i in range(DOUBLE_LANES if whole else count):
         largest = max(largest, lanes[i] if whole else values[i])
-    for i in range(count_vectors(count)):
-        found = equal_doubles((<doubles *>values)[i], all_doubles(largest))
+    cdef doubles least = all_doubles(largest * (1 - TIE))
+    for i in range(count_vectors(count) if largest >= 0 else 0):
+        found = equal_doubles((<doubles *>values)[i], larger((<doubles *>values)[i], least))
         if found:
             i = i * DOUBLE_LANES + lowest_bit(found)
             return i if i < count else -1
@@ -83,6 +89,18 @@ cdef class Candidates:
         self.n_runs += count > self.count
         self.count = count
 
+    cdef void add_single_row(self, SplitInfo *split, const NodeSamples *samples, Py_ssize_t place) noexcept nogil:
+        """A candidate that parts one of the node's rows from the others, under the name of the node's best split."""
+        cdef const double *row = samples.values + place * (2 if samples.codes else samples.width)
+        cdef Py_ssize_t s
+        self.left[self.count] = row[1]
+        for s in range(samples.n_statistics):
+            self.left[(1 + s) * self.stride + self.count] = (
+                row[1] * (samples.codes[place] == s) if samples.codes else row[2 + s]
+            )
+        self.cuts[self.count] = split.cut
+        self.end_run(split, split.source, self.count + 1)
+
     cdef inline Py_ssize_t last_run_of_node(self, Py_ssize_t run) noexcept nogil:
         while run + 1 < self.n_runs and self.runs[run + 1].split == self.runs[run].split:
             run += 1
@@ -104,7 +122,7 @@ cdef class Candidates:
         while run < self.n_runs:
             last, split = self.last_run_of_node(run), self.runs[run].split
             best = start + first_largest(self.gains + start, self.runs[last].stop - start)
-            if best >= start and self.gains[best] > split.gain:
+            if best >= start and self.gains[best] * (1 - TIE) > split.gain:
                 while self.runs[run].stop <= best:
                     run += 1
                 split.gain, split.cut = self.gains[best], self.cuts[best]

@@ -1,5 +1,5 @@
 # The built-in gains. They have the signature that users' native gains have, and also know that rows are padded to
-# whole vectors.
+# whole vectors. None is below 0, except by rounding, which they undo.
 
 cdef double RIDGE = 1e-3  # added to the variances of targets whose spread is about 1
 
@@ -61,7 +61,7 @@ cdef void entropy_gain(
             total = total + (x_log_x(left_sum) + x_log_x(right_sum) - x_log_x(left_sum + right_sum))
             left_total, right_total = left_total + left_sum, right_total + right_sum
         total = total - left_total * logarithm(left_weight / weight) - right_total * logarithm(right_weight / weight)
-        (<doubles *>gains)[v] = total / weight
+        (<doubles *>gains)[v] = larger(total / weight, all_doubles(0))
     ok[0] = 1
 
 
@@ -87,14 +87,15 @@ cdef inline void gaussian_gains(
     int64_t count, int n_targets, int64_t stride, const double *left, const double *right, double *gains
 ) noexcept nogil:
     cdef doubles sums[3][1 + MAX_GAUSSIAN_STATISTICS]
-    cdef doubles children
+    cdef doubles children, fall
     cdef int64_t v, s
     for v in range(count_vectors(count)):
         for s in range(1 + n_targets * (n_targets + 3) // 2):
             sums[0][s], sums[1][s] = at(left, s, stride, v), at(right, s, stride, v)
             sums[2][s] = sums[0][s] + sums[1][s]
         children = sums[0][0] * log_determinant(sums[0], n_targets) + sums[1][0] * log_determinant(sums[1], n_targets)
-        (<doubles *>gains)[v] = (log_determinant(sums[2], n_targets) - children / sums[2][0]) * all_doubles(0.5)
+        fall = log_determinant(sums[2], n_targets) - children / sums[2][0]
+        (<doubles *>gains)[v] = larger(fall * all_doubles(0.5), all_doubles(0))
 
 
 cdef void gaussian_gain(

@@ -21,6 +21,7 @@ cdef class TreeGrower:
     cdef BinnedTable table
     cdef Py_ssize_t n_rows, n_features, max_features, min_leaf, min_split, batch, n_open, work
     cdef double p_first
+    cdef bint relabels
     cdef Candidates first, second  # one for each criterion; the same where there is only one
     cdef HistogramBuilder histograms, own_histograms  # on the table's bins, and on a node's own
     cdef Projector projector
@@ -55,7 +56,8 @@ cdef class TreeGrower:
             self.projector = Projector(scores, oblique_features, oblique_ridge, n_statistics, missing_bin > 255)
 
         # Small nodes share a call into Python.
-        self.batch = 1 if first.native_gain and second.native_gain else 256
+        self.relabels = first.relabel is not None or second.relabel is not None
+        self.batch = 1 if first.native_gain and second.native_gain and not self.relabels else 256
         self.splits = <SplitInfo *>reserve(self.memory, self.batch * sizeof(SplitInfo))
         cdef double *totals = <double *>reserve(self.memory, self.batch * width * sizeof(double))
         for i in range(self.batch):
@@ -81,13 +83,37 @@ cdef class TreeGrower:
                 self.open_node(i, max_depth)
             while self.n_open:
                 n_splits = min(self.batch, self.n_open)
+                if self.relabels:
+                    self.relabel(self.open + self.n_open - n_splits, n_splits)
                 for i in range(n_splits):
                     self.n_open -= 1
                     self.find_node_split(self.open[self.n_open], i)
-                self.first.evaluate()
-                self.second.evaluate()
+                self.evaluate()
+                self.drop_level_splits(n_splits)
                 for i in range(n_splits):
                     self.split_node(i, max_depth)
+
+    def refill(self, GrowingTree tree, const double[::1] weights):
+        refill_tree(tree, weights, self.table, self.projector, self.spare)
+
+    cdef inline int evaluate(self) except -1 nogil:
+        self.first.evaluate()
+        return self.second.evaluate()
+
+    cdef int relabel(self, const OpenNode *tasks, Py_ssize_t count) except -1 with gil:
+        cdef int32_t[::1] sizes = np.empty(count, np.int32)
+        cdef Py_ssize_t i, n_rows = 0
+        cdef const Node *node
+        for i in range(count):
+            node = self.tree.nodes + tasks[i].node
+            sizes[i] = node.stop - node.start
+            memcpy(self.spare + n_rows, &self.tree.rows[node.start], sizes[i] * sizeof(int32_t))
+            n_rows += sizes[i]
+        rows = np.asarray(<int32_t[:n_rows]>self.spare)
+        self.first.objective.relabel_nodes(sizes.base, rows, self.tree.weights)
+        if self.second is not self.first:
+            self.second.objective.relabel_nodes(sizes.base, rows, self.tree.weights)
+        return 0
 
     cdef int stop_if_asked(self) except -1 with gil:
         """Only the main thread sees Ctrl-C. It tells the others through `abandoned`."""
@@ -108,26 +134,61 @@ cdef class TreeGrower:
         split.node, split.source.column = task.node, -1
         split.is_last_try = task.is_retry or not 0 < self.p_first < 1
         # The mixed gain, equation 19 of Asad and Slabaugh: each node draws one of the two criteria.
-        if (random_fraction(&seed) < self.p_first) != task.is_retry:
+        split.uses_first = (random_fraction(&seed) < self.p_first) != task.is_retry
+        if split.uses_first:
             return self.list_candidates(split, seed, self.first)
         return self.list_candidates(split, seed, self.second)
 
-    cdef int list_candidates(self, SplitInfo *split, uint64_t seed, Candidates candidates) except -1 nogil:
+    cdef inline Py_ssize_t gather(self, SplitInfo *split, Candidates candidates, NodeSamples *samples) except -1 nogil:
+        """Pack a node's rows, unless it is pure. Returns `first_different`."""
         cdef Node *node = self.tree.nodes + split.node
-        cdef NodeSamples samples
         samples.rows, samples.n_rows = &self.tree.rows[node.start], node.stop - node.start
         samples.values, samples.totals = self.packed, split.totals
-        if candidates.objective.is_pure(samples.rows, samples.n_rows):
-            return 0
-        candidates.objective.gather(&samples, &self.tree.weights[0], self.spare, self.code_of_class)
-        if samples.n_statistics != candidates.n_statistics:
-            candidates.evaluate()
-            candidates.n_statistics = samples.n_statistics
-        # A built-in criterion splits any impure node, as it must to learn XOR. A user's must see a gain.
-        split.gain = -INFINITY if candidates.objective.is_built_in else 0
+        cdef Py_ssize_t different = candidates.objective.first_different(samples.rows, samples.n_rows)
+        if different:
+            candidates.objective.gather(samples, &self.tree.weights[0], self.spare, self.code_of_class)
+            if samples.n_statistics != candidates.n_statistics:
+                candidates.evaluate()
+                candidates.n_statistics = samples.n_statistics
+        return different
 
-        # Draw more features, one at a time, while none of those drawn varies. To a built-in criterion, all that part
-        # two rows are the same.
+    cdef inline int drop_level_splits(self, Py_ssize_t n_splits) except -1 nogil:
+        """A split that gains nothing may open the way to others, as in XOR. It stays if the criterion finds the node
+        impure, which is if it would gain by parting a single row from the others."""
+        cdef Py_ssize_t i, n_level = 0
+        cdef SplitInfo *split
+        for i in range(n_splits):
+            split = self.splits + i
+            split.is_level = split.source.column >= 0 and split.gain == 0
+            n_level += split.is_level
+            if split.is_level and split.uses_first:
+                self.list_single_rows(split, self.first)
+            elif split.is_level:
+                self.list_single_rows(split, self.second)
+        if n_level:
+            self.evaluate()
+        for i in range(n_splits if n_level else 0):
+            split = self.splits + i
+            if split.is_level:
+                split.source.column, split.gain = split.source.column if split.gain > 0 else -1, 0
+        return 0
+
+    cdef int list_single_rows(self, SplitInfo *split, Candidates candidates) except -1 nogil:
+        """Two rows that differ, since one of them might lie at the node's mean."""
+        cdef NodeSamples samples
+        cdef Py_ssize_t different = self.gather(split, candidates, &samples)
+        candidates.add_single_row(split, &samples, 0)
+        candidates.add_single_row(split, &samples, different)
+        return candidates.evaluate_if_full()
+
+    cdef int list_candidates(self, SplitInfo *split, uint64_t seed, Candidates candidates) except -1 nogil:
+        cdef NodeSamples samples
+        if not self.gather(split, candidates, &samples):
+            return 0
+        split.gain = -INFINITY
+
+        # Draw more features, one at a time, while none of those drawn varies. All that part two rows tie, unless a
+        # user's gain tells left from right.
         cdef bint is_pair = samples.n_rows == 2 and candidates.objective.is_built_in
         cdef Py_ssize_t i, n_drawn = 0, n_wanted = 1 if is_pair else self.max_features
         cdef bint varies = False

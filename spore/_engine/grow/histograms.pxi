@@ -3,7 +3,7 @@
 cdef enum:
     GROUP = 4  # columns that one pass over the rows serves
     SMALL_NODE = 512  # below this many rows, it pays to flag the bins that they fall in, and not to prefetch
-    FEW_BINS = 32  # in fewer of the table's bins than this, a node may need bins of its own
+    FEW_BINS = 16  # in fewer of the table's bins than this, a node may need bins of its own
     MAX_BLOCKS = 2048  # of 32 bins
 
 

@@ -13,5 +13,6 @@ include "tree.pxi"  # random
 include "candidates.pxi"  # binning, objective
 include "histograms.pxi"  # table, objective, candidates
 include "oblique.pxi"  # random, objective
+include "honesty.pxi"  # table, tree, oblique
 include "grower.pxi"  # all of the above
 include "leaves.pxi"

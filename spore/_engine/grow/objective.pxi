@@ -36,14 +36,15 @@ cdef class Objective:
     cdef Py_ssize_t n_statistics, n_responses
     cdef gain_function native_gain
     cdef object gain  # a Python function, or an address that keeps its native function alive
+    cdef object relabel  # or None
 
-    def __init__(self, statistics, gain, Py_ssize_t n_responses):
+    def __init__(self, statistics, gain, Py_ssize_t n_responses, relabel=None):
         self.has_classes = statistics.ndim == 1
         if self.has_classes:
             self.classes, self.n_statistics = statistics, statistics.max() + 1
         else:
             self.statistics, self.n_statistics = statistics, statistics.shape[1]
-        self.n_responses, self.gain = n_responses, gain
+        self.n_responses, self.gain, self.relabel = n_responses, gain, relabel
         if not callable(gain):
             self.native_gain = <gain_function><size_t>gain
             self.is_built_in = gain in GAINS.values()
@@ -55,17 +56,26 @@ cdef class Objective:
         """The most doubles that a packed row takes."""
         return packed_width(min(self.n_statistics, DENSE_CLASSES) if self.has_classes else self.n_statistics)
 
-    cdef bint is_pure(self, const int32_t *rows, Py_ssize_t n_rows) noexcept nogil:
+    cdef int relabel_nodes(self, sizes, rows, weights) except -1:
+        """Replace the statistics of these nodes' rows."""
+        if self.relabel is not None:
+            self.statistics.base[rows] = labels = self.relabel(sizes, rows, weights)
+            if not self.is_built_in:
+                self.lowest, self.highest = labels.min(0), labels.max(0)
+        return 0
+
+    cdef Py_ssize_t first_different(self, const int32_t *rows, Py_ssize_t n_rows) noexcept nogil:
+        """The place of the first row whose statistics are not those of the very first, or 0 in a pure node."""
         cdef Py_ssize_t i, s
         for i in range(1, n_rows):
             if self.has_classes:
                 if self.classes[rows[i]] != self.classes[rows[0]]:
-                    return False
+                    return i
             else:
                 for s in range(self.n_statistics):
                     if self.statistics[rows[i], s] != self.statistics[rows[0], s]:
-                        return False
-        return True
+                        return i
+        return 0
 
     cdef void gather(
         self, NodeSamples *samples, const double *weights, int32_t *codes, int32_t *code_of_class

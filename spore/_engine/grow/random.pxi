@@ -43,6 +43,16 @@ def draw_bag(uint64_t seed, int32_t n_units, Py_ssize_t n_draws, const double[::
     return counts.base
 
 
+def draw_subset(uint64_t seed, int32_t n_units, int32_t n_draws):
+    cdef int32_t[::1] units = np.arange(n_units, dtype=np.int32)
+    cdef int32_t i
+    with nogil:
+        seed = next_random(&seed)
+        for i in range(n_draws):
+            draw_into_place(&units[0], i, n_units, &seed)
+    return units.base[:n_draws]
+
+
 def random_fractions(uint64_t seed, Py_ssize_t count):
     cdef double[::1] fractions = np.empty(count)
     cdef Py_ssize_t i

@@ -21,7 +21,7 @@ cdef class BinnedTable:
     cdef const uint8_t *by_column
     cdef const uint8_t *by_row  # or NULL
     cdef const float[:, :, ::1] bounds
-    cdef uint8_t *is_coarse  # for each feature: whether its bins mix values, and `source` can tell those apart
+    cdef const uint8_t[::1] is_coarse  # for each feature: whether its bins mix values that `source` tells apart
     cdef const uint8_t[::1] has_detail  # for each feature: whether the targets vary with it within its bins
     cdef double[::1] slack  # for each feature: how near is near, a 64th of its spread
     cdef Table source
@@ -31,7 +31,7 @@ cdef class BinnedTable:
     cdef Py_ssize_t n_rows, n_features, missing_bin
     cdef bint wide_bins
 
-    def __init__(self, cnp.ndarray by_column, cnp.ndarray by_row, bounds, X, offsets, factors, has_detail):
+    def __init__(self, cnp.ndarray by_column, cnp.ndarray by_row, bounds, X, offsets, factors, is_coarse, has_detail):
         self.memory, self.bounds = [by_column, by_row, offsets, factors], bounds
         self.by_column = <uint8_t *>cnp.PyArray_DATA(by_column)
         self.by_row = NULL if by_row is None else <uint8_t *>cnp.PyArray_DATA(by_row)
@@ -41,9 +41,8 @@ cdef class BinnedTable:
         n_used = (bounds[:, :, 0] < FLT_MAX).sum(1, keepdims=True)
         inner = np.take_along_axis(bounds[:, :, 0], np.hstack([n_used // 16, n_used - 1 - n_used // 16]), 1)
         self.slack = np.diff(inner.astype(np.float64)).ravel() / 64
-        self.is_coarse = <uint8_t *>reserve(self.memory, self.n_features)
+        self.is_coarse = is_coarse.view(np.uint8)
         if X is not None:
-            np.asarray(<uint8_t[:self.n_features]>self.is_coarse)[:] = (bounds[:, :, 0] < bounds[:, :, 1]).any(1)
             self.memory.append(open_table(X, offsets, factors, True, &self.source))
             self.values = <float *>reserve(self.memory, self.n_rows * sizeof(float))
             self.own_bins = <uint16_t *>reserve(self.memory, self.n_rows * sizeof(uint16_t))
@@ -145,13 +144,19 @@ cdef class BinnedTable:
         cdef float left, right
         if cut.next == (OWN_BINS if is_rebinned else self.missing_bin):
             return FLT_MAX  # the missing against every value, also unseen ones
-        if is_rebinned or (self.is_coarse[feature] and n_bins < MANY_BINS):
+        if is_rebinned or (self.is_coarse[feature] and n_bins < MANY_BINS and self.hides_gap(feature, cut)):
             left, right = self.read(feature, rows, n_left).high, self.read(feature, rows + n_left, n_rows - n_left).low
         else:
             left, right = self.bounds[feature, cut.last, 1], self.bounds[feature, cut.next, 0]
         cdef float middle = between(left, right)
         cdef float edge = self.nearest_edge(feature, middle, Cut(0, self.missing_bin - 1) if is_rebinned else cut)
         return edge if left <= edge < right and fabs(<double>edge - middle) <= self.slack[feature] else middle
+
+    cdef inline bint hides_gap(self, Py_ssize_t feature, Cut cut) noexcept nogil:
+        """Whether the bins beside a cut are so wide that they leave its middle in doubt by a sixteenth of the gap."""
+        cdef const Range *bins = <const Range *>&self.bounds[feature, 0, 0]
+        cdef Range left = bins[cut.last], right = bins[cut.next]
+        return 8 * max(left.high - left.low, right.high - right.low) > right.low - left.high
 
     cdef inline float nearest_edge(self, Py_ssize_t feature, float value, Cut among) noexcept nogil:
         cdef const Range *bins = <const Range *>&self.bounds[feature, 0, 0]

@@ -21,22 +21,29 @@ cdef class GrowingTree:
     cdef Py_ssize_t n_nodes, node_capacity, n_directions, direction_capacity
 
     def __init__(self, const double[::1] weights, uint64_t seed, int32_t n_features):
-        cdef int32_t[::1] rows = np.zeros(weights.shape[0] + AHEAD, np.int32)
         cdef int32_t[::1] features = np.arange(n_features, dtype=np.int32)
+        cdef Py_ssize_t i
+        self.take_rows(weights)
+        self.subset = np.empty(SUBSET, np.int32)
+        for i in range(SUBSET):
+            if i < n_features:
+                draw_into_place(&features[0], i, n_features, &seed)
+            self.subset[i] = features[i % n_features]
+        self.add_node(0, self.rows.shape[0], 0, next_random(&seed), 0)
+
+    def __dealloc__(self):
+        free(self.nodes)
+        free(self.directions)
+
+    cdef int take_rows(self, const double[::1] weights) except -1:
+        cdef int32_t[::1] rows = np.zeros(weights.shape[0] + AHEAD, np.int32)
         cdef Py_ssize_t i, n_rows = 0
         with nogil:
             for i in range(weights.shape[0]):
                 rows[n_rows] = i
                 n_rows += weights[i] > 0
-            for i in range(min(SUBSET, n_features)):
-                draw_into_place(&features[0], i, n_features, &seed)
         self.weights, self.rows = weights, rows[:n_rows]
-        self.subset = np.resize(features[:SUBSET], SUBSET)
-        self.add_node(0, n_rows, 0, next_random(&seed), 0)
-
-    def __dealloc__(self):
-        free(self.nodes)
-        free(self.directions)
+        return 0
 
     cdef int add_node(
         self, int32_t start, int32_t stop, int32_t depth, uint64_t seed, uint64_t constant
@@ -61,6 +68,7 @@ cdef class GrowingTree:
         return max(total, FLT_MIN)
 
     def export(self):
+        # Pruning leaves nodes that the root no longer reaches, so the arrays may end up shorter.
         cdef Py_ssize_t n_splits = self.n_nodes // 2, i, split = 0, leaf = 0, oblique = 0, member = 0
         cdef int32_t[::1] queue = np.zeros(self.n_nodes, np.int32), feature = np.empty(n_splits, np.int32)
         cdef int32_t[::1] sizes = np.empty(n_splits + 1, np.int32), rows = np.empty(self.rows.shape[0], np.int32)
@@ -71,6 +79,8 @@ cdef class GrowingTree:
         cdef Node *node
         with nogil:
             for i in range(self.n_nodes):
+                if i > 2 * split:
+                    break
                 node = self.nodes + queue[i]
                 is_split[i] = node.left != 0
                 if node.left == 0:
@@ -87,13 +97,14 @@ cdef class GrowingTree:
                 if node.feature < 0:
                     memcpy(&directions[oblique, 0], self.directions + ~node.feature, SUBSET)
                     oblique += 1
-            for i in range(self.n_nodes - 1, -1, -1):
+            n_splits = split
+            for i in range(2 * n_splits, -1, -1):
                 if is_split[i]:
                     split -= 1
                     weight[i] = weight[2 * split + 1] + weight[2 * split + 2]
         return {
-            "is_split": is_split.base.view(bool), "feature": feature.base, "threshold": threshold.base,
-            "missing_right": missing_right.base.view(bool), "directions": directions.base,
-            "weight": weight.base, "gain": gain.base, "sizes": sizes.base, "rows": rows.base,
-            "subset": self.subset.base,
+            "feature": feature.base[:n_splits], "threshold": threshold.base[:n_splits], "gain": gain.base[:n_splits],
+            "missing_right": missing_right.base.view(bool)[:n_splits], "directions": directions.base[:oblique],
+            "is_split": is_split.base.view(bool)[:2 * n_splits + 1], "weight": weight.base[:2 * n_splits + 1],
+            "sizes": sizes.base[:leaf], "rows": rows.base, "subset": self.subset.base,
         }
