@@ -71,7 +71,10 @@ class GrowingTree:
         """The arrays of `Trees` for this tree; and its `rows` by leaf, with each leaf's `sizes`."""
 
 class TreeGrower:
-    """One thread's working memory for growing trees on a binned table, by one objective or a draw of two."""
+    """One thread's working memory for growing trees on a binned table, by one objective or a draw of two.
+
+    Limits of 0 are none. Decreases are in the gain's own unit.
+    """
 
     def __init__(
         self,
@@ -86,6 +89,12 @@ class TreeGrower:
         oblique_features: int,
         oblique_ridge: float,
         abandoned: bytearray,
+        is_random: bool,
+        max_leaf_nodes: int,
+        min_weight_fraction_leaf: float,
+        min_impurity_decrease: float,
+        ccp_alpha: float,
+        monotonic_cst: np.ndarray | None,
     ) -> None: ...
     def grow(self, tree: GrowingTree, max_depth: int) -> None:
         """Split the tree's leaves, and theirs, down to `max_depth`. Raises once `abandoned[0]` is set."""

@@ -87,6 +87,18 @@ def check_labels(labels: ArrayLike | None, n_rows: int, name: str = "y") -> tupl
     return number_values(array, n_rows, name)
 
 
+def check_outputs(y: Any, n_rows: int) -> tuple[list[np.ndarray], np.ndarray]:
+    """The same for one column of labels or several: each one's classes, and the indices as (outputs, rows)."""
+    require(not hasattr(y, "toarray"), "y cannot be sparse: pass y.toarray()")
+    array = np.asanyarray(y)
+    if array.ndim != 2 or array.shape[1] < 2:
+        classes, codes = check_labels(y, n_rows)
+        return [classes], codes[None]
+    require(not _has_missing(y, array), "y has missing values")
+    found = [check_labels(column, n_rows) for column in array.T]
+    return [classes for classes, _ in found], np.array([codes for _, codes in found])
+
+
 def number_values(values: ArrayLike, n_rows: int, name: str) -> tuple[np.ndarray, np.ndarray]:
     """The sorted distinct values, and each row's index among them."""
     array = check_length(np.asarray(values), n_rows, name)

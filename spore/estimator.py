@@ -178,7 +178,7 @@ class Estimator(Stored):
             target_tags=TargetTags(required=True, multi_output=self._task == "regressor"),
             regressor_tags=RegressorTags() if self._task == "regressor" else None,
             classifier_tags=ClassifierTags() if self._task == "classifier" else None,
-            input_tags=InputTags(allow_nan=True),
+            input_tags=InputTags(allow_nan=True, sparse=True),
         )
 
     def get_metadata_routing(self) -> Any:

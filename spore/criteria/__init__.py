@@ -2,6 +2,7 @@
 
 from spore.criteria.base import Criterion, Node, Side, Targets
 from spore.criteria.built_in import (
+    AbsoluteError,
     Circular,
     Entropy,
     GaussianEntropy,
@@ -18,6 +19,7 @@ from spore.criteria.native_gains import NATIVE_GAIN, NUMBA_SIGNATURE
 __all__ = [
     "NATIVE_GAIN",
     "NUMBA_SIGNATURE",
+    "AbsoluteError",
     "Circular",
     "Criterion",
     "Entropy",

@@ -23,7 +23,7 @@ class Targets:
     y : (rows, d) float64
         In a classifier, the labels' numbers.
     labels : (rows,) int32 or None
-        Each row's class, as an index into `classes_`.
+        Each row's class, as an index into `classes_`. In a classifier of several outputs, (rows, outputs).
     extras : (rows, ...) array, a dict of such, or None
         As given to `fit`.
     """
@@ -58,18 +58,20 @@ class Node:
         The weighted mean of the statistics in the row's node.
     estimate : (n,) or (n, d)
         The criterion's `estimate` of that. It is computed once for each node.
+    sizes : (nodes,)
+        The rows of each node follow one another, in runs of these lengths.
     """
 
     def __init__(self, criterion: Criterion, means: np.ndarray, sizes: np.ndarray) -> None:
-        self._criterion, self._means, self._sizes = criterion, means, sizes
+        self._criterion, self._means, self.sizes = criterion, means, sizes
 
     @cached_property
     def mean(self) -> np.ndarray:
-        return self._means.repeat(self._sizes, 0)
+        return self._means.repeat(self.sizes, 0)
 
     @cached_property
     def estimate(self) -> np.ndarray:
-        return checked_estimate(self._criterion, self._means).repeat(self._sizes, 0)
+        return checked_estimate(self._criterion, self._means).repeat(self.sizes, 0)
 
 
 class Criterion:

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from spore import _forest
-from spore.criteria.base import Criterion, Targets
+from spore.criteria.base import Criterion, Node, Targets
 from spore.stored import Stored, require
+
+_N_KNOTS = 30  # as in the engine's absolute gain
 
 
 def _standardize(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -29,6 +31,26 @@ class Variance(Criterion, Stored, kind="variance"):
     def statistics(self, targets: Targets) -> np.ndarray:
         centred, scales = _standardize(targets.y)
         return centred / (scales.max() or 1)
+
+
+@dataclass(frozen=True)
+class AbsoluteError(Criterion, Stored, kind="absolute_error"):
+    """The fall in absolute error, summed over the targets. A regressor's leaves then hold medians.
+
+    A side's median is taken to be the best of 30 of its node's targets, evenly spread in rank. So a split of up to 30
+    rows is exact, and a larger one nearly so.
+    """
+
+    native_gain = _forest.GAINS["absolute"]
+
+    def statistics(self, targets: Targets) -> np.ndarray:
+        return Variance().statistics(targets)
+
+    def relabel(self, statistics: np.ndarray, node: Node) -> np.ndarray:
+        sizes = node.sizes[:, None]
+        places = np.cumsum(sizes, 0) - sizes + (2 * np.arange(_N_KNOTS) + 1) * sizes // (2 * _N_KNOTS)
+        nodes = np.arange(len(sizes)).repeat(node.sizes)
+        return np.hstack([np.abs(y[:, None] - y[np.lexsort((y, nodes))[places]][nodes]) for y in statistics.T])
 
 
 @dataclass(frozen=True)
@@ -92,8 +114,8 @@ class OnClasses(Criterion):
         return targets.labels
 
     def statistics(self, targets: Targets) -> np.ndarray:
-        labels = self.labels(targets)
-        return np.eye(labels.max() + 1)[labels]
+        outputs = self.labels(targets).reshape(len(targets.y), -1).T
+        return np.hstack([labels[:, None] == np.arange(labels.max() + 1) for labels in outputs]).astype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -161,6 +183,8 @@ class Unavailable(Criterion, Stored, kind="unavailable"):
 _BY_NAME = {
     "variance": Variance,
     "squared_error": Variance,
+    "friedman_mse": Variance,
+    "absolute_error": AbsoluteError,
     "gaussian": GaussianEntropy,
     "poisson": Poisson,
     "circular": Circular,
@@ -168,6 +192,18 @@ _BY_NAME = {
     "log_loss": Entropy,
     "gini": Gini,
 }
+
+
+def gain_unit(criterion: Criterion, targets: Targets) -> float:
+    """What a gain of 1 is in scikit-learn's impurity: in the targets' units or in bits, averaged over outputs."""
+    kind, n_outputs = type(criterion), targets.y.shape[1]
+    if kind in (Variance, AbsoluteError):
+        return float(_standardize(targets.y)[1].max() or 1) ** (2 if kind is Variance else 1) / n_outputs
+    if kind is Poisson:
+        return float(targets.y.mean() or 1) / n_outputs
+    if kind in (Gini, Entropy):
+        return (1 if kind is Gini else 1 / np.log(2)) * len(targets.y) / np.size(targets.labels)
+    return 1.0
 
 
 def as_criterion(criterion: Any) -> Criterion:

@@ -133,7 +133,8 @@ class Prepared(NamedTuple):
 
 def prepare_objective(criterion: Criterion, targets: Targets) -> Prepared:
     gain = Gain(criterion)
-    if isinstance(criterion, OnClasses) and type(criterion).__module__ == OnClasses.__module__:
+    is_built_in = type(criterion).__module__ == OnClasses.__module__
+    if isinstance(criterion, OnClasses) and is_built_in and criterion.labels(targets).ndim == 1:
         classes = np.ascontiguousarray(criterion.labels(targets))
         return Prepared(classes, gain, classes, int(classes.max()) + 1)
     statistics = checked_statistics(criterion, targets)

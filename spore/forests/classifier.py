@@ -10,34 +10,42 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spore.checks import all_within, check_choice, check_labels, check_weights
-from spore.columns import read_table
+from spore.checks import all_within, check_choice, check_outputs, check_weights
 from spore.criteria import Criterion, as_criterion
 from spore.estimator import derived
-from spore.forests.base import Forest, weights_of_voted
+from spore.forests.base import PointForest, weights_of_voted
 from spore.forests.scores import accuracy
 from spore.stored import require
-from spore.trees.growing import ForestGrower, join_lists, leaf_lists
-from spore.trees.model import ClassModel
-from spore.trees.training import Training
+from spore.trees.bagging import balancing_factors
+from spore.trees.growing import ForestGrower, join_lists, leaf_shares
+from spore.trees.leaves import LeafLists
+from spore.trees.model import ClassModel, MultiOutputModel
 
 
 @dataclass(eq=False, repr=False)
-class ForestClassifier(Forest, kind="forest_classifier"):
+class ForestClassifier(PointForest, kind="forest_classifier"):
     """A random forest for labels of any sortable type. `spore.forests.Forest` lists the other parameters.
 
     Parameters
     ----------
-    class_weight : "balanced" or dict of label to weight, optional
-        Multiplies the rows' `sample_weight`. "balanced" gives each class the same weight in all.
+    class_weight : "balanced", "balanced_subsample", a dict of label to weight, or a list of one for each output
+        Multiplies the rows' `sample_weight`. "balanced" gives each class the same weight in all, and
+        "balanced_subsample" within each tree's bag.
+    monotonic_cst : 1, 0 or -1 for each feature, or a dict of them by name
+        Whether the second of two classes may only grow likelier with the feature, or only less likely.
+    warm_start : bool
+        Whether `fit` keeps the trees that there are, and grows only those that `n_estimators` adds.
 
     Attributes
     ----------
-    classes_ : (classes,)
+    classes_, n_classes_ : (classes,) and int
+        With several outputs, these and `shares_` are lists, as the results of `predict_proba` are.
+    n_outputs_ : int
     shares_ : LeafLists
         Each leaf's distribution over `classes_`.
     oob_decision_function_, oob_score_
-        With `oob_score`: each training row's out-of-bag probabilities, and their accuracy.
+        With `oob_score`: each training row's out-of-bag probabilities, and their accuracy. With several
+        outputs they are (rows, most classes, outputs).
     """
 
     _: KW_ONLY
@@ -49,9 +57,18 @@ class ForestClassifier(Forest, kind="forest_classifier"):
     oob_score_: float = field(init=False)
 
     _task = "classifier"
-    _model_kind = ClassModel
+    _model_kind = ClassModel | MultiOutputModel  # type: ignore[assignment]
     classes_ = derived("model_.classes")
     shares_ = derived("model_.shares")
+
+    @property
+    def n_classes_(self) -> int | list[int]:
+        model = self._fitted_model()
+        return len(model.classes) if isinstance(model, ClassModel) else list(map(len, model.classes))
+
+    @property
+    def n_outputs_(self) -> int:
+        return len(_for_each_output(self._fitted_model().classes))
 
     def fit(
         self,
@@ -61,54 +78,103 @@ class ForestClassifier(Forest, kind="forest_classifier"):
         groups: ArrayLike | None = None,
         extras: Any = None,
     ) -> Self:
-        """Grow the forest on the labels `y`, (rows,). The other arguments are those of `ForestRegressor.fit`."""
-        table = read_table(X)
-        (classes, codes), criterion = check_labels(y, len(table.values)), as_criterion(self.criterion)
-        weights = sample_weight if self.class_weight is None else self._weigh_classes(classes, codes, sample_weight)
-        grower = ForestGrower(self, table, weights, groups)
-        targets = grower.targets(codes.astype(np.float64), codes, extras)
-        trees, lists = grower.grow(criterion, targets, partial(leaf_lists, width=len(classes)), targets.labels)
-        model = ClassModel(
-            trees, classes, join_lists(lists, len(classes)), bags=grower.sampling.bags if self.oob_score else None
-        )
-        fitted: dict[str, Any] = {"model_": model, "feature_importances_": trees.importances()}
-        if self.oob_score:
-            proba = model.map_oob(model.shares.average, table.values, self.n_jobs, len(classes))
-            score = accuracy(codes, proba.argmax(1), weights_of_voted(proba, sample_weight))
-            fitted |= {"oob_decision_function_": proba, "oob_score_": score}
-        return self._set_fitted(**fitted, _training=Training(model, table.values, grower.sampling))
+        """Grow the forest on the labels `y`, (rows,) or (rows, outputs). The others are as in `ForestRegressor.fit`."""
+        earlier, table, kept = self._start(X)
+        (classes, codes), criterion = check_outputs(y, len(table.values)), as_criterion(self.criterion)
+        if earlier is not None:
+            before = [each.tolist() for each in _for_each_output(earlier.classes)]
+            require(before == [each.tolist() for each in classes], "with warm_start, y must have the same classes")
+        by_tree = isinstance(self.class_weight, str) and self.class_weight == "balanced_subsample" and self.bootstrap
+        weights = sample_weight if self.class_weight is None or by_tree else self._weigh(classes, codes, sample_weight)
+        grower = ForestGrower(self, table, weights, groups, balanced=codes if by_tree else None, **kept)
+        targets = grower.targets(codes.T.astype(np.float64), codes[0] if len(codes) == 1 else codes.T, extras)
 
-    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        widths, kept_codes = list(map(len, classes)), np.ascontiguousarray(codes[:, grower.sampling.rows])
+        trees, lists = grower.grow(criterion, targets, partial(leaf_shares, widths=widths), kept_codes)
+        if earlier is not None:
+            lists.insert(0, [(each.sizes, each.items, each.weights) for each in _for_each_output(earlier.shares)])
+        shares = list(map(join_lists, zip(*lists, strict=True), widths))
+        if grower.settings["monotonic_cst"] is not None and widths == [2]:
+            second = grower.clip(trees, shares[0].table()[:, 1])
+            shares = [LeafLists.from_table(np.column_stack([1 - second, second]))]
+        bags = grower.sampling.bags if self.oob_score else None
+        model: Any = (
+            ClassModel(trees, classes[0], shares[0], bags=bags)
+            if len(classes) == 1
+            else MultiOutputModel(trees, classes, shares, bags=bags)
+        )
+        fitted = {"feature_importances_": trees.importances(), "_training": self._remember(model, table, grower, codes)}
+        if self.oob_score:
+            fitted |= self._oob_figures(model, table.values, codes, sample_weight)
+        return self._set_fitted(model_=model, **fitted)
+
+    def predict_proba(self, X: ArrayLike) -> Any:
         """(rows, classes): the mean of the leaves' class shares."""
         model, X = self._read(X)
         return model.predict_proba(X, self.n_jobs)
 
-    def predict_log_proba(self, X: ArrayLike) -> np.ndarray:
+    def predict_log_proba(self, X: ArrayLike) -> Any:
         """The logarithm of `predict_proba`, which is -inf for a class that no leaf holds."""
+        proba = self.predict_proba(X)
         with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
+            return list(map(np.log, proba)) if isinstance(proba, list) else np.log(proba)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """(rows,): the most probable class."""
+        """(rows,) or (rows, outputs): the most probable class."""
         model, X = self._read(X)
         return model.predict_label(X, self.n_jobs)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Accuracy."""
+        """Accuracy: the share of rows whose labels are all right."""
         return accuracy(y, self.predict(X), sample_weight)
 
-    def _weigh_classes(self, classes: np.ndarray, codes: np.ndarray, sample_weight: ArrayLike | None) -> np.ndarray:
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = tags.classifier_tags.multi_label = True
+        return tags
+
+    def _oob_figures(self, model: Any, X: np.ndarray, codes: np.ndarray, sample_weight: Any) -> dict[str, Any]:
+        classes, shares = _for_each_output(model.classes), _for_each_output(model.shares)
+        proba = np.zeros((len(X), max(map(len, classes)), len(classes)))
+        for output, each in enumerate(shares):
+            proba[:, : each.width, output] = model.map_oob(each.average, X, self.n_jobs, each.width)
+        y, predicted = (
+            np.column_stack([labels[each] for labels, each in zip(classes, found, strict=True)])
+            for found in (codes, proba.argmax(1).T)
+        )
+        if len(classes) == 1:
+            proba, y, predicted = proba[..., 0], y[:, 0], predicted[:, 0]
+        score = self._score_oob(y, predicted, weights_of_voted(proba, sample_weight), accuracy)
+        return {"oob_decision_function_": proba, "oob_score_": score}
+
+    def _oob_losses(self, y: np.ndarray, model: Any, X: np.ndarray) -> np.ndarray:
+        errors = [
+            model.map_oob(shares.average, X, self.n_jobs, shares.width) - (codes[:, None] == np.arange(shares.width))
+            for shares, codes in zip(_for_each_output(model.shares), y, strict=True)
+        ]
+        return (np.hstack(errors) ** 2).sum(1) / len(errors)
+
+    def _weigh(self, classes: list[np.ndarray], codes: np.ndarray, sample_weight: ArrayLike | None) -> np.ndarray:
         """The rows' weights, times those of their classes."""
-        check_weights(sample_weight, len(codes))
-        weights = np.ones(len(codes)) if sample_weight is None else np.asarray(sample_weight, float)
-        given, labels = self.class_weight, classes.tolist()
-        if not isinstance(given, Mapping):
-            check_choice(given, "class_weight, if it is no dict,", ("balanced", None))
-            totals = np.bincount(codes, weights)
-            return weights / np.where(totals, totals, 1)[codes] * totals[totals > 0].mean()
-        # A fold of a search may lack a class. But a stray name beside an unnamed class is a misspelling.
-        stray = given.keys() - set(labels)
-        require(not stray or given.keys() >= set(labels), f"class_weight has labels that are not in y: {stray}")
-        factors = np.array([given.get(label, 1) for label in labels], float)
-        require(all_within(factors, 0, np.inf), f"class_weight must be finite and not negative, not {given!r}")
-        return weights * factors[codes]
+        check_weights(sample_weight, codes.shape[1])
+        weights = np.ones(codes.shape[1]) if sample_weight is None else np.asarray(sample_weight, float)
+        if not isinstance(self.class_weight, Mapping | list):
+            check_choice(self.class_weight, "class_weight, if it is no dict,", ("balanced", "balanced_subsample", None))
+            return weights * balancing_factors(codes, weights)
+        dicts = _for_each_output(self.class_weight)
+        require(
+            len(dicts) == len(classes) and all(isinstance(each, Mapping) for each in dicts),
+            f"class_weight must have a dict for each of the {len(classes)} outputs",
+        )
+        for given, labels, found in zip(dicts, (each.tolist() for each in classes), codes, strict=True):
+            # A fold of a search may lack a class. But a stray name beside an unnamed class is a misspelling.
+            stray = given.keys() - set(labels)
+            require(not stray or given.keys() >= set(labels), f"class_weight has labels that are not in y: {stray}")
+            factors = np.array([given.get(label, 1) for label in labels], float)
+            require(all_within(factors, 0, np.inf), f"class_weight must be finite and not negative, not {given!r}")
+            weights = weights * factors[found]
+        return weights
+
+
+def _for_each_output(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

@@ -7,13 +7,13 @@ from typing import Any
 
 from spore.forests.classifier import ForestClassifier
 from spore.forests.converted import ConvertedClassifier, ConvertedIsolationForest, ConvertedRegressor
-from spore.forests.multi_output import MultiOutputClassifier
 from spore.forests.regressor import ForestRegressor
 from spore.formats.foreign import catboost, lightgbm, saved, sklearn, xgboost
 from spore.formats.foreign.model import ConvertedModel
 
 _COPIED = (
     "max_depth", "min_samples_split", "min_samples_leaf", "max_features", "bootstrap", "max_samples", "random_state",
+    "min_weight_fraction_leaf", "max_leaf_nodes", "min_impurity_decrease", "ccp_alpha", "monotonic_cst",
 )  # fmt: skip
 # Models go by their package and the name of a base class, so that no library is imported to ask.
 _FORESTS = {f"sklearn.{name}{task}" for name in ("Forest", "DecisionTree") for task in ("Regressor", "Classifier")}
@@ -68,7 +68,7 @@ def convert(model: Any) -> Any:
     )
 
 
-def from_sklearn(model: Any) -> ForestRegressor | ForestClassifier | MultiOutputClassifier:
+def from_sklearn(model: Any) -> ForestRegressor | ForestClassifier:
     """`convert`, for a fitted random forest, extra-trees forest or single tree of scikit-learn."""
     if not _bases(model) & _FORESTS:
         raise TypeError(
@@ -78,9 +78,11 @@ def from_sklearn(model: Any) -> ForestRegressor | ForestClassifier | MultiOutput
     _check_fitted(model)
     read = sklearn.read_forest(model)
     parameters = {name: getattr(model, name) for name in _COPIED if hasattr(model, name)}
-    if model.criterion in ("poisson", "entropy", "log_loss"):
+    if model.criterion in ("poisson", "entropy", "log_loss", "absolute_error"):
         parameters["criterion"] = model.criterion
-    kinds: Any = ForestRegressor, ForestClassifier, MultiOutputClassifier
+    if getattr(getattr(model, "estimator", model), "splitter", None) == "random":
+        parameters["split"] = "random"
+    kinds: Any = ForestRegressor, ForestClassifier
     kind = next(kind for kind in kinds if isinstance(read, kind._model_kind))
     if kind is ForestClassifier:
         parameters["class_weight"] = model.class_weight

@@ -190,7 +190,9 @@ class DensityForest(Forest, kind="density_forest"):
         }
         if self.oob_score:
             points = model.map_oob(partial(model.point, kind=self.point), X, self.n_jobs, model.point_width(self.point))
-            score = r_squared(y, points, weights_of_voted(points, sample_weight), grid.periods)
+            score = self._score_oob(
+                y, points, weights_of_voted(points, sample_weight), partial(r_squared, periods=grid.periods)
+            )
             fitted |= {"oob_prediction_": points, "oob_score_": score}
             if model.shares is not None:
                 fitted["oob_decision_function_"] = model.map_oob(

@@ -2,33 +2,42 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from spore.checks import check_forest_targets
-from spore.columns import read_table
-from spore.criteria import Criterion, as_criterion
+from spore.criteria import AbsoluteError, Criterion, as_criterion
 from spore.estimator import derived
-from spore.forests.base import Forest, weights_of_voted
+from spore.forests.base import PointForest, weights_of_voted
 from spore.forests.scores import r_squared
-from spore.trees.circles import Circles
-from spore.trees.growing import ForestGrower, leaf_means
+from spore.stored import require
+from spore.trees.circles import Circles, wrap
+from spore.trees.growing import ForestGrower, leaf_means, leaf_medians
 from spore.trees.leaves import LeafValues
 from spore.trees.model import RegressionModel
-from spore.trees.training import Training
 
 
 @dataclass(eq=False, repr=False)
-class ForestRegressor(Forest, kind="forest_regressor"):
-    """A random forest for one target or several. `spore.forests.Forest` lists the parameters.
+class ForestRegressor(PointForest, kind="forest_regressor"):
+    """A random forest for one target or several. `spore.forests.Forest` lists the other parameters.
+
+    Parameters
+    ----------
+    monotonic_cst : 1, 0 or -1 for each feature, or a dict of them by name
+        Whether the prediction may only rise with the feature, or only fall.
+    warm_start : bool
+        Whether `fit` keeps the trees that there are, and grows only those that `n_estimators` adds.
 
     Attributes
     ----------
     values_ : (leaves,) or (leaves, d) float64
-        Each leaf's mean. For a circular target it is the mean cosine, and the mean sines follow all targets.
+        Each leaf's mean, or under the absolute error its median.
+        For a circular target it is the mean cosine, and the mean sines follow all targets.
     oob_prediction_, oob_score_
         With `oob_score`: each training row's out-of-bag prediction, and their R squared.
     """
@@ -42,6 +51,10 @@ class ForestRegressor(Forest, kind="forest_regressor"):
     _task = "regressor"
     _model_kind = RegressionModel
     values_ = derived("model_.leaves.values")
+
+    @property
+    def n_outputs_(self) -> int:
+        return math.prod(self._fitted_model().target_shape)
 
     def fit(
         self,
@@ -64,23 +77,34 @@ class ForestRegressor(Forest, kind="forest_regressor"):
         extras : array of (rows, ...) or a dict of them, optional
             Passed to the criterion.
         """
-        table = read_table(X)
+        earlier, table, kept = self._start(X)
         y, criterion = check_forest_targets(y, len(table.values)), as_criterion(self.criterion)
-        grower = ForestGrower(self, table, sample_weight, groups)
+        grower = ForestGrower(self, table, sample_weight, groups, **kept)
         targets = grower.targets(y, extras=extras)
         periods = criterion.periods(targets)
         link = Circles.covering(targets.y, periods) if periods.any() else None
         averaged = np.ascontiguousarray(targets.y if link is None else link.embed(targets.y))
-        trees, means = grower.grow(criterion, targets, leaf_means, averaged)
-        values = np.concatenate(means)
+        summarize = leaf_medians if isinstance(criterion, AbsoluteError) else leaf_means
+        values: Any = []
+        if earlier is not None:
+            values = [earlier.leaves.values.reshape(earlier.trees.n_leaves, -1)]
+            fits = values[0].shape[1] == averaged.shape[1] and np.all(earlier.periods == periods)
+            require(fits, "with warm_start, y must have the same targets as before")
+        trees, summaries = grower.grow(criterion, targets, summarize, averaged)
+        values = np.concatenate(values + summaries)
+        if grower.settings["monotonic_cst"] is not None:
+            values = grower.clip(trees, values[:, 0])[:, None]
         leaves = LeafValues(values[:, 0] if y.ndim == 1 and link is None else values, link=link)
         model = RegressionModel(trees, leaves, y.shape[1:], bags=grower.sampling.bags if self.oob_score else None)
         fitted: dict[str, Any] = {"model_": model, "feature_importances_": trees.importances()}
+        fitted["_training"] = self._remember(model, table, grower, y)
         if self.oob_score:
             predicted = model.map_oob(model.combine, table.values, self.n_jobs, values.shape[1])
-            score = r_squared(y, predicted, weights_of_voted(predicted, sample_weight), periods)
+            score = self._score_oob(
+                y, predicted, weights_of_voted(predicted, sample_weight), partial(r_squared, periods=periods)
+            )
             fitted |= {"oob_prediction_": predicted, "oob_score_": score}
-        return self._set_fitted(**fitted, _training=Training(model, table.values, grower.sampling))
+        return self._set_fitted(**fitted)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """(rows,) or (rows, d), as `y` was: the mean of the trees' leaves."""
@@ -91,3 +115,7 @@ class ForestRegressor(Forest, kind="forest_regressor"):
         """R squared."""
         model, X = self._read(X)
         return r_squared(y, model.predict(X, self.n_jobs), sample_weight, model.periods)
+
+    def _oob_losses(self, y: np.ndarray, model: Any, X: np.ndarray) -> np.ndarray:
+        errors = (model.map_oob(model.combine, X, self.n_jobs, y[0].size) - y).reshape(len(y), -1)
+        return (wrap(errors, -model.periods / 2, model.periods) ** 2).mean(1)

@@ -28,8 +28,10 @@ def r_squared(y: ArrayLike, predicted: np.ndarray, sample_weight: ArrayLike | No
 
 
 def accuracy(y: ArrayLike, predicted: np.ndarray, sample_weight: ArrayLike | None) -> float:
-    """The share of labels that are right."""
+    """The share of rows whose labels are all right."""
     if sample_weight is not None and not np.any(sample_weight):
         return np.nan
-    is_right = check_length(np.ravel(y), len(predicted), "y") == predicted
+    labels = check_length(np.ravel(y) if predicted.ndim == 1 else np.asarray(y), len(predicted), "y")
+    require(labels.shape == predicted.shape, f"y has the shape {labels.shape}, where it must be {predicted.shape}")
+    is_right = (labels == predicted).reshape(len(labels), -1).all(1)
     return float(np.average(is_right, weights=check_weights(sample_weight, len(predicted))))

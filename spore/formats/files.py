@@ -9,7 +9,9 @@ import os
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -90,6 +92,8 @@ def _describe(value: Any, arrays: list[np.ndarray]) -> Any:
         return {"array": len(arrays) - 1, "dtype": value.dtype.str}
     if isinstance(value, np.random.RandomState | np.random.Generator):
         return None
+    if isinstance(value, FunctionType | partial):  # an oob_score
+        return True
     if isinstance(value, Criterion) and not type(value).__module__.startswith("spore."):
         value = Unavailable(type(value).__name__)
     if isinstance(value, Stored):

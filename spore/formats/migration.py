@@ -23,7 +23,7 @@ _KINDS = {
     "TargetLists": "target_lists",
     "ForestRegressor": "forest_regressor",
     "ForestClassifier": "forest_classifier",
-    "MultiOutputClassifier": "multi_output_classifier",
+    "MultiOutputClassifier": "forest_classifier",
     "DensityForest": "density_forest",
     "StagedForest": "staged_forest",
     "SpecializedMaps": "specialized_maps",

@@ -20,6 +20,7 @@ def to_onnx(model: Model, name: str) -> Any:
     """
     if not isinstance(model, RegressionModel | ClassModel):
         raise ValueError(f"ONNX has no operator for a {name}: export a ForestRegressor or a ForestClassifier")
+    require(model.trees.columns.categories is None, "a forest with columns of text cannot be exported to ONNX")
     require(model.trees.oblique is None, "ONNX has no oblique splits: fit with split='axis'")
     is_linked = isinstance(model, RegressionModel) and model.leaves.link is not None
     require(not is_linked, "a forest with circular targets cannot be exported to ONNX")

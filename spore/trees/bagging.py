@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -83,6 +84,15 @@ class Subsample:
         return np.bincount(drawn, minlength=self.n_units)
 
 
+def balancing_factors(codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(rows,): what gives each class the same weight in all, over all outputs of `codes`, (outputs, rows)."""
+    factors = np.ones(len(weights))
+    for classes in codes:
+        totals = np.bincount(classes, weights)
+        factors *= (totals[totals > 0].mean() / np.where(totals, totals, 1))[classes]
+    return factors
+
+
 @dataclass(frozen=True)
 class Sampler:
     """How each tree's rows follow from its seed. Without a `draw`, its bag is all of them."""
@@ -90,7 +100,9 @@ class Sampler:
     draw: Bootstrap | Subsample | None
     is_honest: bool
 
-    def weights(self, seed: int, weights: np.ndarray | None, units: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    def weights(
+        self, seed: int, weights: np.ndarray | None, units: np.ndarray | None, balanced: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The rows' weights in one tree: where it chooses splits, and where it fills leaves. See `Sampling`."""
         bag: Any = weights
         if self.draw is not None:
@@ -100,6 +112,8 @@ class Sampler:
                 # Rounding at random leaves a light row out of most bags. A small leaf would forget a mere weight.
                 rounded = np.floor(weights * bag + _forest.random_fractions(seed ^ 2, len(bag)))
                 bag = rounded if rounded.any() else weights * bag
+        if balanced is not None:
+            bag = bag * balancing_factors(balanced, bag)
         if not self.is_honest:
             return bag, bag
         present = np.flatnonzero(bag if units is None else np.bincount(units, bag))
@@ -143,7 +157,8 @@ class Sampling:
 
     As in scikit-learn, a row's weight is its chance of being drawn, and only without a draw its weight within the
     trees. `holds_out` says that out-of-bag figures are wanted whatever `oob_score` is. A `bag_size` over 1 asks for
-    little bags of that many trees, if those draw at most half of the units without replacement.
+    little bags of that many trees, if those draw at most half of the units without replacement. Each tree
+    gives the classes `balanced`, (outputs, rows), the same weight in its bag. `first_seeds` are an earlier fit's.
 
     Attributes
     ----------
@@ -153,7 +168,7 @@ class Sampling:
     seeds : list of int
     sampler : Sampler
     arrays : tuple
-        The last arguments of `Sampler.weights`: each row's weight beyond its unit's chance, and its group.
+        The last arguments of `Sampler.weights`: each row's weight beyond its unit's chance, its group, and `balanced`.
     bag_size : int
     """
 
@@ -165,9 +180,12 @@ class Sampling:
         groups: ArrayLike | None = None,
         holds_out: bool = False,
         bag_size: int = 1,
+        balanced: np.ndarray | None = None,
+        first_seeds: Sequence[int] = (),
     ) -> None:
-        for name in ("bootstrap", "oob_score", "honest"):
-            check_choice(getattr(forest, name), name, (True, False))
+        check_choice(forest.bootstrap, "bootstrap", (True, False))
+        check_choice(forest.honest, "honest", (True, False))
+        check_choice(callable(forest.oob_score) or forest.oob_score, "oob_score, if it is no function,", (True, False))
         weights = check_weights(sample_weight, n_rows)
         self.n_rows = n_rows
         self.rows: np.ndarray | slice = slice(None) if weights.all() else np.flatnonzero(weights)
@@ -189,9 +207,11 @@ class Sampling:
             draw = Subsample(n_units, n_draws, bag_size > 1 and 2 * n_draws <= n_units + 1)
             within = None if sample_weight is None else self.weights / self.weights.mean()
         require(draw or not forest.oob_score, "oob_score needs bootstrap=True, or else max_samples")
-        self.sampler, self.arrays = Sampler(draw, forest.honest), (within, None if groups is None else units)
+        self.sampler = Sampler(draw, forest.honest)
+        self.arrays = within, None if groups is None else units, None if balanced is None else balanced[:, self.rows]
 
         self.seeds = draw_seeds(forest.random_state, check_count(forest.n_estimators, "n_estimators", 1))
+        self.seeds[: len(first_seeds)] = first_seeds
         self.bag_size = bag_size if isinstance(draw, Subsample) and draw.in_little_bags else 1
         for tree, seed in enumerate(self.seeds):
             shared = self.seeds[tree - tree % self.bag_size] >> _OWN_BITS << _OWN_BITS

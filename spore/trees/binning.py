@@ -10,6 +10,7 @@ import numpy as np
 from spore import _forest
 from spore.columns import Columns, Table
 from spore.parallel import SMALL_WORK, run_each
+from spore.trees.structure import Trees
 
 _FIRST_BINS = 224  # the byte walk's tables hold 255 thresholds, and this leaves room for some that lie within a bin
 _DETAIL_SAMPLE = 1 << 17  # rows
@@ -81,9 +82,18 @@ class Binned:
 
 
 def bin_table(
-    table: Table, rows: np.ndarray | slice, max_bins: int | None, oblique: bool, keeps_values: bool, n_threads: int
+    table: Table,
+    rows: np.ndarray | slice,
+    max_bins: int | None,
+    oblique: bool,
+    keeps_values: bool,
+    n_threads: int,
+    earlier: Trees | None = None,
 ) -> Binned:
-    """Bin some rows of a table, a few columns at a time. Without `max_bins`, these bins are only the first guess."""
+    """Bin some rows of a table, a few columns at a time. Without `max_bins`, these bins are only the first guess.
+
+    Values are encoded as the `earlier` trees read them, if there are any.
+    """
     X = table.values
     indices = np.arange(len(X))[rows]
     n_rows, n_features = len(indices), X.shape[1]
@@ -93,6 +103,9 @@ def bin_table(
     sample = indices[:: -(-n_rows // max(_SAMPLE, 8 * max_bins))]  # dense enough to show values that bins must part
     step = 1 + 256 * _SAMPLE // len(sample)
     offsets, factors = np.hstack([_choose_encoding(X[sample, j : j + step]) for j in range(0, n_features, step)])
+    scaled = earlier and earlier.oblique
+    if earlier is not None:
+        offsets, factors = earlier.offsets, earlier.factors
     dtype = np.uint8 if max_bins <= 255 else np.uint16
     binned = Binned(
         by_column=np.empty((n_features, n_rows), dtype),
@@ -103,8 +116,8 @@ def bin_table(
         offsets=offsets,
         factors=factors,
         scores=np.empty((n_features, n_rows), np.int16) if oblique else None,
-        centres=np.zeros(n_features, np.float32),
-        scales=np.zeros(n_features, np.float32),
+        centres=scaled.centres if scaled else np.zeros(n_features, np.float32),
+        scales=scaled.scales if scaled else np.zeros(n_features, np.float32),
     )
     width = 8
 
@@ -116,7 +129,8 @@ def bin_table(
         for j, column in enumerate(columns, first):
             _forest.bin_column(column, max_bins, n_merged, binned.bounds[j], binned.by_column[j])
             if binned.scores is not None:
-                binned.centres[j], binned.scales[j] = _choose_scale(column)
+                if not scaled:
+                    binned.centres[j], binned.scales[j] = _choose_scale(column)
                 _forest.standard_scores(column, binned.centres[j], binned.scales[j], binned.scores[j])
 
     run_each(bin_columns, range(0, n_features, width), n_threads if n_rows * n_features > SMALL_WORK else 1)

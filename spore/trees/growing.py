@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
 import numpy as np
 
 from spore import _forest
-from spore.checks import check_choice, check_count, check_length
+from spore.checks import check_count, check_length
 from spore.columns import Table
 from spore.criteria import Criterion, Mixed, Targets
 from spore.criteria.objectives import prepare_objective
@@ -19,7 +18,9 @@ from spore.stored import require
 from spore.trees.bagging import Sampling
 from spore.trees.binning import bin_table
 from spore.trees.leaves import LeafLists
-from spore.trees.structure import Oblique, Trees
+from spore.trees.monotonic import clip_leaves
+from spore.trees.settings import for_criteria, grower_settings
+from spore.trees.structure import SUBSET, Oblique, Trees
 from spore.trees.tasks import Plan, Tree, grow_on_workers
 
 _SPLIT_ARRAYS = ("is_split", "feature", "threshold", "missing_right", "weight", "gain")
@@ -30,13 +31,36 @@ def leaf_means(tree: Tree, weights: np.ndarray, y: np.ndarray) -> np.ndarray:
     return _forest.leaf_means(tree["sizes"], tree["rows"], weights, y)
 
 
+def leaf_medians(tree: Tree, weights: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """A leaf summary: the weighted median of the rows' `y`, midway where two share it."""
+    rows, sizes = tree["rows"], tree["sizes"]
+    leaves, starts = np.arange(len(sizes)).repeat(sizes), np.cumsum(sizes) - sizes
+    shares = weights[rows] / np.add.reduceat(weights[rows], starts)[leaves]
+
+    def medians(values: np.ndarray) -> np.ndarray:
+        order = np.lexsort((values, leaves))
+        passed = np.cumsum(shares[order])
+        passed -= np.append(0, passed)[starts][leaves]
+        low, high = (
+            values[order[starts + np.add.reduceat(passed < half, starts)]] for half in (0.5 - 1e-9, 0.5 + 1e-9)
+        )
+        return low + (high - low) / 2
+
+    return np.column_stack([medians(column) for column in y[rows].T])
+
+
+def leaf_shares(tree: Tree, weights: np.ndarray, codes: np.ndarray, widths: list[int]) -> list[tuple[np.ndarray, ...]]:
+    """A leaf summary: `leaf_lists` for each output's row of `codes`."""
+    return [leaf_lists(tree, weights, items, width) for items, width in zip(codes, widths, strict=True)]
+
+
 def leaf_lists(tree: Tree, weights: np.ndarray, items: np.ndarray, width: int) -> tuple[np.ndarray, ...]:
     """A leaf summary: the weighted distribution of the rows' `items`, which are below `width`."""
     rows = tree["rows"]
     return _forest.merge_lists(tree["sizes"], items.take(rows), weights.take(rows), width)
 
 
-def join_lists(summaries: list[tuple[np.ndarray, ...]], width: int) -> LeafLists:
+def join_lists(summaries: Sequence[tuple[np.ndarray, ...]], width: int) -> LeafLists:
     """All trees' `leaf_lists`."""
     sizes, items, weights = map(np.concatenate, zip(*summaries, strict=True))
     return LeafLists(sizes, items, weights, width)
@@ -45,18 +69,20 @@ def join_lists(summaries: list[tuple[np.ndarray, ...]], width: int) -> LeafLists
 class ForestGrower:
     """A binned training table, on which trees are grown with the parameters of `forest`.
 
-    The other arguments are those of its `sampling`, which drops the rows of weight 0 first.
+    The other arguments are those of its `sampling`, which drops the rows of weight 0 first. In a warm start, the
+    `earlier` trees take the place of the first ones.
     """
 
-    def __init__(self, forest: Any, table: Table, *arguments: Any, **keywords: Any) -> None:
-        X, self.columns, self.forest = table.values, table.columns, forest
+    def __init__(
+        self, forest: Any, table: Table, *arguments: Any, earlier: Trees | None = None, **keywords: Any
+    ) -> None:
+        X, self.columns, self.forest, self.earlier = table.values, table.columns, forest, earlier
         self.sampling = sampling = Sampling(forest, len(X), *arguments, **keywords)
         self.max_depth = 2**31 - 1 if forest.max_depth is None else check_count(forest.max_depth, "max_depth", 1)
-        self.settings = _grower_settings(forest, len(sampling.weights), X.shape[1])
-        check_choice(forest.split, "split", ("axis", "oblique"))
+        self.settings = grower_settings(forest, len(sampling.weights), table.columns)
         max_bins = None if forest.max_bins is None else check_count(forest.max_bins, "max_bins", 2, 65535)
         is_oblique, n_threads = forest.split == "oblique", count_threads(forest.n_jobs)
-        self.binned = bin_table(table, sampling.rows, max_bins, is_oblique, forest.honest, n_threads)
+        self.binned = bin_table(table, sampling.rows, max_bins, is_oblique, forest.honest, n_threads, earlier)
 
     def targets(self, y: np.ndarray | None, labels: np.ndarray | None = None, extras: Any = None) -> Targets:
         """What criteria see of the rows that are kept."""
@@ -74,11 +100,12 @@ class ForestGrower:
     def grow(
         self, criterion: Criterion, targets: Targets, summarize: Callable[..., Any], summarized: np.ndarray
     ) -> tuple[Trees, list[Any]]:
-        """Grow a tree for each seed. Returns the trees, and each one's `summarize(tree, weights, summarized)`."""
+        """Grow a tree for each seed. Returns the trees, and each new one's `summarize(tree, weights, summarized)`."""
         from tqdm import tqdm
 
         plan, arrays = self._plan(criterion, targets)
-        seeds, arguments = self.sampling.seeds, (summarize, summarized, *self.sampling.arrays, *arrays)
+        seeds = self.sampling.seeds[0 if self.earlier is None else len(self.earlier) :]
+        arguments = (summarize, summarized, *self.sampling.arrays, *arrays)
         hidden = None if self.forest.verbose else True  # None shows the bar on a terminal
         with closing(grow_on_workers(plan, seeds, arguments, self.forest.n_jobs)) as growing:
             grown = list(tqdm(growing, "Growing", len(seeds), unit="tree", leave=False, disable=hidden))
@@ -87,6 +114,9 @@ class ForestGrower:
     def new_tree(self, seed: int) -> tuple[_forest.GrowingTree, np.ndarray]:
         """A tree of one leaf, to grow step by step with a `tree_grower`, and its rows' weights."""
         require(not self.forest.honest, "this method grows its trees step by step, so they cannot be honest")
+        require(
+            not self.settings["max_leaf_nodes"], "this method grows its trees step by step, and has no max_leaf_nodes"
+        )
         bag, _ = self.sampling.tree_weights(seed)
         return _forest.GrowingTree(bag, seed, len(self.binned.by_column)), bag
 
@@ -95,18 +125,27 @@ class ForestGrower:
         plan, arrays = self._plan(criterion, targets)
         return plan.make_grower(*arrays)
 
+    def clip(self, trees: Trees, values: np.ndarray) -> np.ndarray:
+        """(leaves,): the new trees' mean `values` under the monotonic constraints, which there must be."""
+        return clip_leaves(trees, values, self.settings["monotonic_cst"], len(self.earlier or ()))
+
     def assemble(self, grown: list[Tree]) -> Trees:
         """Join the exports of growing trees."""
+        sizes, subsets = [len(tree["feature"]) for tree in grown], [tree["subset"] for tree in grown]
+        if (earlier := self.earlier) is not None:
+            directions = earlier.oblique.directions if earlier.oblique else np.empty((0, SUBSET), np.int8)
+            subsets[:0] = earlier.oblique.subsets if earlier.oblique else np.zeros((len(earlier), SUBSET))
+            sizes[:0], grown = earlier.sizes, [vars(earlier) | {"directions": directions}, *grown]
         directions = np.concatenate([tree["directions"] for tree in grown])
-        subsets = np.array([tree["subset"] for tree in grown])
         arrays: dict[str, Any] = {name: np.concatenate([tree[name] for tree in grown]) for name in _SPLIT_ARRAYS}
+        scaling = self.binned.centres, self.binned.scales
         return Trees(
-            sizes=np.array([len(tree["feature"]) for tree in grown], np.int32),
+            sizes=np.array(sizes, np.int32),
             **arrays,
             columns=self.columns,
             offsets=self.binned.offsets,
             factors=self.binned.factors,
-            oblique=Oblique(directions, subsets, self.binned.centres, self.binned.scales) if len(directions) else None,
+            oblique=Oblique(directions, np.array(subsets, np.int32), *scaling) if len(directions) else None,
         )
 
     def _plan(self, criterion: Criterion, targets: Targets) -> tuple[Plan, tuple[Any, ...]]:
@@ -114,26 +153,11 @@ class ForestGrower:
         p_first = criterion.p_regression if isinstance(criterion, Mixed) and len(parts) == 2 else 1
         objectives = [prepare_objective(part, targets) for part in parts]
         gains = [(objective.gain, objective.n_responses) for objective in objectives]
-        settings, n_rows = self.settings | {"p_first": p_first}, len(self.sampling.weights)
+        settings, n_rows = (
+            for_criteria(self.settings, parts, targets) | {"p_first": p_first},
+            len(self.sampling.weights),
+        )
         plan = Plan(settings, gains, n_rows, self.columns.count, self.max_depth, self.sampling.sampler)
         search = self.settings["max_features"], count_threads(self.forest.n_jobs)
         has_detail = np.any([self.binned.find_detail(each.root_labels, *search) for each in objectives], axis=0)
         return plan, (self.binned.scores, *self.binned.arrays, has_detail, *(each.statistics for each in objectives))
-
-
-def _grower_settings(forest: Any, n_rows: int, n_features: int) -> dict[str, Any]:
-    max_features = forest.max_features
-    if max_features is None or isinstance(max_features, str):
-        rules = {None: n_features, "sqrt": math.isqrt(n_features), "log2": int(math.log2(n_features))}
-        check_choice(max_features, "max_features, if it is no number,", rules)
-        max_features = max(1, rules[max_features])
-    elif isinstance(max_features, float | np.floating) and 0 < max_features <= 1:
-        max_features = max(1, int(max_features * n_features))
-    require(forest.oblique_ridge >= 0, f"oblique_ridge must not be negative, but is {forest.oblique_ridge!r}")
-    return {
-        "max_features": check_count(max_features, "max_features", 1),
-        "min_samples_leaf": check_count(forest.min_samples_leaf, "min_samples_leaf", 1, share_of=n_rows),
-        "min_samples_split": check_count(forest.min_samples_split, "min_samples_split", 2, share_of=n_rows),
-        "oblique_features": check_count(forest.oblique_features, "oblique_features", 1, 64),
-        "oblique_ridge": forest.oblique_ridge,
-    }

@@ -119,6 +119,12 @@ class LeafLists(Stored, kind="leaf_lists"):
             "bad leaf weights",
         )
 
+    @classmethod
+    def from_table(cls, weights: np.ndarray) -> LeafLists:
+        """From (leaves, width), without its zeros."""
+        leaf, item = np.nonzero(weights)
+        return cls(np.bincount(leaf).astype(np.int32), item.astype(np.int32), weights[leaf, item], weights.shape[1])
+
     def __len__(self) -> int:
         return len(self.sizes)
 

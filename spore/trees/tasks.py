@@ -64,12 +64,13 @@ def _grow_trees(
     summarized: np.ndarray,
     weights: np.ndarray | None,
     units: np.ndarray | None,
+    balanced: np.ndarray | None,
     *arrays: Any,
 ) -> list[Tree]:
     """One task. Every large array is an argument of its own, since only those reach a Dask worker just once."""
     grower, trees = plan.make_grower(*arrays), []
     for seed in seeds:
-        for_splits, for_leaves = plan.sampler.weights(seed, weights, units)
+        for_splits, for_leaves = plan.sampler.weights(seed, weights, units, balanced)
         growing = _forest.GrowingTree(for_splits, seed, plan.n_features)
         grower.grow(growing, plan.max_depth)
         if for_leaves is not for_splits:

@@ -20,6 +20,7 @@ class Training:
     model: Any
     X: np.ndarray
     sampling: Sampling
+    y: Any = None
 
     def oob_leaves(self, kept: np.ndarray) -> np.ndarray:
         """As `Model.oob_leaves`, for rows by their number among those whose weight is not 0."""
@@ -28,7 +29,7 @@ class Training:
 
     def map_oob(self, function: Callable[[np.ndarray], np.ndarray], n_jobs: int | None, width: int) -> np.ndarray:
         """As `Model.map_oob`."""
-        self._members(n_jobs)
+        self.members(n_jobs)
         return self._with_bags.map_oob(function, self.X, n_jobs, width)
 
     def forest_weights(self, X: np.ndarray | None, n_jobs: int | None) -> Any:
@@ -43,16 +44,30 @@ class Training:
         n_votes = votes.sum(1)
         shares, starts = np.repeat(1 / np.maximum(n_votes, 1), n_votes), np.append(0, np.cumsum(n_votes))
         reached = sparse.csr_array((shares, leaves[votes], starts), (len(leaves), self.model.trees.n_leaves))
-        weights = reached @ self._members(n_jobs)
+        weights = reached @ self.members(n_jobs)
         weights.sort_indices()
         return weights
+
+    def permutation_importances(
+        self, losses: Callable[[Any, np.ndarray], np.ndarray], random_state: Any, n_jobs: int | None
+    ) -> np.ndarray:
+        """(features,): how far the mean of the rows' out-of-bag `losses(model, X)` rises as a column is shuffled."""
+        self.members(n_jobs)
+        X, rows, rng = self.X.copy(), self.sampling.rows, np.random.default_rng(random_state)
+        before, importances = losses(self._with_bags, X)[rows], np.zeros(X.shape[1])
+        weights = self.sampling.weights * ~np.isnan(before)
+        for feature in np.unique(self.model.trees.feature) if self.model.trees.oblique is None else range(X.shape[1]):
+            X[rows, feature] = rng.permutation(self.X[rows, feature])
+            rise = np.nan_to_num(losses(self._with_bags, X)[rows] - before)
+            importances[feature], X[:, feature] = np.average(rise, weights=weights), self.X[:, feature]
+        return importances
 
     @cached_property
     def _with_bags(self) -> Any:
         require(self.sampling.bags, "no row is out of bag: fit with bootstrap=True, or with max_samples")
         return self.model if self.model.bags else replace(self.model, bags=self.sampling.bags)
 
-    def _members(self, n_jobs: int | None) -> Any:
+    def members(self, n_jobs: int | None) -> Any:
         """Sparse (leaves, training rows): each row's share of each leaf. It also shows that X is still what it was."""
         from scipy import sparse
 
@@ -67,6 +82,6 @@ class Training:
         totals = np.bincount(leaves, weights, trees.n_leaves)
         require(
             np.allclose(totals, trees.weight[~trees.is_split], 1e-5, 1e-37),
-            "the array that this forest was fitted on has changed since: fit it again, on a copy",
+            "the rows that these trees were fitted on have changed since: fit the forest anew, on a copy of them",
         )
         return sparse.csr_array((weights / totals[leaves], (leaves, rows)), (trees.n_leaves, len(self.X)))

@@ -35,7 +35,8 @@ import spore
 )
 def test_estimators_pass_the_checks_of_scikit_learn(estimator):
     reason = "a bootstrap draws repeated rows one by one, and a weighted row as a whole"
-    check_estimator(estimator, expected_failed_checks={"check_sample_weight_equivalence_on_dense_data": reason})
+    failing = {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
+    check_estimator(estimator, expected_failed_checks=failing)
 
 
 def test_pipelines_searches_and_data_frames_with_text_labels_work(table):

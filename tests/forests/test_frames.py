@@ -94,3 +94,23 @@ def test_a_single_column_of_targets_predicts_as_a_vector_does(model):
     expected = model.set_params(random_state=0).fit(X, X[:, 0]).predict(X)
     predicted = model.fit(X, pd.DataFrame({"y": X[:, 0]})).predict(X)
     assert predicted.shape == (200,) and (predicted == expected).all()
+
+
+def test_text_is_read_alike_from_every_library_and_an_unseen_value_is_missing(tmp_path):
+    towns, y = ["Oslo", "None", None, "Bern"] * 10, [1.0, 2, 3, 4] * 10
+    columns = {"town": towns, "x": [0] * 40}
+    spore.ForestRegressor(1, bootstrap=False).fit(pd.DataFrame(columns), y).save(tmp_path / "towns.spore")
+    forest = spore.load(tmp_path / "towns.spore")
+    typed = pd.DataFrame(columns).astype({"town": "category"}), pl.DataFrame(columns).cast({"town": pl.Categorical})
+    for frame in (pl.DataFrame(columns), pa.table(columns), *typed):
+        np.testing.assert_array_equal(forest.predict(frame), y)
+        np.testing.assert_array_equal(spore.ForestRegressor(1, bootstrap=False).fit(frame, y).predict(frame), y)
+    for town in ("Lima", None):
+        assert forest.predict(pd.DataFrame({"town": [town], "x": [0]})) == 3
+    with pytest.raises(ValueError, match="must be a data frame"):
+        forest.predict(np.zeros((1, 2)))
+
+
+def test_ordered_categories_keep_their_order():
+    frame = pd.DataFrame({"size": pd.Categorical(["S", "M", "L"], ["S", "M", "L"], ordered=True)})
+    assert spore.ForestRegressor(1).fit(frame, [0, 0, 1]).columns_.categories == [["S", "M", "L"]]

@@ -92,5 +92,5 @@ def test_weights_are_refused_where_the_training_rows_are_gone_or_changed(table):
     with pytest.raises(ValueError, match="no row is out of bag"):
         spore.ForestRegressor(1, bootstrap=False).fit(X, y).forest_weights()
     X *= 2
-    with pytest.raises(ValueError, match="has changed since"):
+    with pytest.raises(ValueError, match="changed since"):
         forest.forest_weights(X)

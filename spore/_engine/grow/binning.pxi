@@ -9,10 +9,14 @@ cdef struct Cut:
     uint16_t last, next  # the bins on either side of it, of those that hold some of a node's rows
 
 
-cdef inline float between(float low, float high) noexcept nogil:
+cdef inline float part_way(float low, float high, double fraction) noexcept nogil:
     """A finite threshold that keeps `low` on its left and `high` on its right."""
-    cdef float middle = <float>((<double>low + high) / 2)
-    return middle if middle < high else low
+    cdef float point = <float>((1 - fraction) * low + fraction * high)
+    return point if low < point < high else low
+
+
+cdef inline float between(float low, float high) noexcept nogil:
+    return part_way(low, high, 0.5)
 
 
 cdef Py_ssize_t choose_edges(

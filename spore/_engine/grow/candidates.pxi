@@ -24,6 +24,8 @@ cdef struct SplitInfo:
     double gain
     Histogram source  # its column is -1 until a split is found
     Cut cut
+    Interval allowed  # under monotonic constraints: where its sides' means may lie
+    double middle  # between those of the best
 
 
 cdef struct Run:
@@ -70,6 +72,8 @@ cdef class Candidates:
     cdef Cut *cuts
     cdef Run *runs
     cdef Py_ssize_t count, n_runs, n_statistics, batch, stride
+    cdef double min_weight  # of a side
+    cdef const int8_t *trends  # for each feature 1, -1, or 0 where it is free; or NULL
 
     def __init__(self, Objective objective, Py_ssize_t n_bins):
         self.memory, self.objective = [], objective
@@ -119,6 +123,8 @@ cdef class Candidates:
         if not self.objective.is_built_in:
             self.clip_right_sides()
         self.score()
+        if self.min_weight or self.trends:
+            self.forbid()
         while run < self.n_runs:
             last, split = self.last_run_of_node(run), self.runs[run].split
             best = start + first_largest(self.gains + start, self.runs[last].stop - start)
@@ -127,9 +133,34 @@ cdef class Candidates:
                     run += 1
                 split.gain, split.cut = self.gains[best], self.cuts[best]
                 split.source = self.runs[run].source
+                if self.trends and not split.is_level:
+                    split.middle = (self.mean(self.left, best) + self.mean(self.right, best)) / 2
             run, start = last + 1, self.runs[last].stop
         self.count = self.n_runs = 0
         return 0
+
+    cdef inline double mean(self, const double *side, Py_ssize_t place) noexcept nogil:
+        """Of the target, or of the second of two classes."""
+        return side[(1 + self.objective.has_classes) * self.stride + place] / side[place]
+
+    cdef void forbid(self) noexcept nogil:
+        """The candidates with too light a side, and those whose means break a monotonic constraint."""
+        cdef Py_ssize_t run, i
+        cdef const SplitInfo *split
+        cdef double left, right
+        cdef int trend
+        for run in range(self.n_runs):
+            split, trend = self.runs[run].split, self.trends[self.runs[run].source.column] if self.trends else 0
+            for i in range(self.runs[run - 1].stop if run else 0, 0 if split.is_level else self.runs[run].stop):
+                if min(self.left[i], self.right[i]) < self.min_weight:
+                    self.gains[i] = -INFINITY
+                elif trend:
+                    left, right = self.mean(self.left, i), self.mean(self.right, i)
+                    if (
+                        (right - left) * trend < 0
+                        or min(left, right) < split.allowed.low or max(left, right) > split.allowed.high
+                    ):
+                        self.gains[i] = -INFINITY
 
     cdef void fill_right_sides(self) noexcept nogil:
         cdef Py_ssize_t run = 0, start = 0, s, v

@@ -4,6 +4,7 @@
 cdef double RIDGE = 1e-3  # added to the variances of targets whose spread is about 1
 
 cdef enum:
+    N_KNOTS = 30  # statistics for each target of the absolute error
     MAX_GAUSSIAN_TARGETS = 16
     MAX_GAUSSIAN_STATISTICS = 152  # the targets and their products
 
@@ -65,6 +66,26 @@ cdef void entropy_gain(
     ok[0] = 1
 
 
+cdef void absolute_gain(
+    int64_t count, int64_t n_statistics, int64_t stride, const double *left, const double *right, double *gains,
+    int32_t *ok,
+) noexcept nogil:
+    """The fall in absolute error, where the statistics are each target's distances from `N_KNOTS` possible medians."""
+    cdef doubles left_best, right_best, parent_best, total, zero = all_doubles(0)
+    cdef int64_t v, s, target
+    for v in range(count_vectors(count)):
+        total = zero
+        for target in range(n_statistics // N_KNOTS):
+            left_best = right_best = parent_best = all_doubles(-INFINITY)
+            for s in range(1 + target * N_KNOTS, 1 + (target + 1) * N_KNOTS):
+                left_best = larger(zero - at(left, s, stride, v), left_best)
+                right_best = larger(zero - at(right, s, stride, v), right_best)
+                parent_best = larger(zero - at(left, s, stride, v) - at(right, s, stride, v), parent_best)
+            total = total + (left_best + right_best - parent_best)
+        (<doubles *>gains)[v] = larger(total / (at(left, 0, stride, v) + at(right, 0, stride, v)), zero)
+    ok[0] = n_statistics % N_KNOTS == 0
+
+
 cdef inline doubles log_determinant(const doubles *sums, int n_targets) noexcept nogil:
     """Of the covariance, by elimination. `sums` has the weight, the targets, and their products' lower triangle."""
     cdef doubles covariance[MAX_GAUSSIAN_TARGETS][MAX_GAUSSIAN_TARGETS]
@@ -114,7 +135,10 @@ cdef void gaussian_gain(
 
 
 cdef dict list_gains():
-    return {"variance": <size_t>&variance_gain, "entropy": <size_t>&entropy_gain, "gaussian": <size_t>&gaussian_gain}
+    return {
+        "variance": <size_t>&variance_gain, "entropy": <size_t>&entropy_gain, "gaussian": <size_t>&gaussian_gain,
+        "absolute": <size_t>&absolute_gain,
+    }
 
 
 GAINS = list_gains()

@@ -21,7 +21,11 @@ cdef class TreeGrower:
     cdef BinnedTable table
     cdef Py_ssize_t n_rows, n_features, max_features, min_leaf, min_split, batch, n_open, work
     cdef double p_first
-    cdef bint relabels
+    cdef double min_weight_fraction, min_decrease, ccp_alpha, tree_weight
+    cdef bint relabels, is_random
+    cdef Py_ssize_t max_leaves
+    cdef Offers offers  # with a limit on the leaves
+    cdef const int8_t[::1] trends
     cdef Candidates first, second  # one for each criterion; the same where there is only one
     cdef HistogramBuilder histograms, own_histograms  # on the table's bins, and on a node's own
     cdef Projector projector
@@ -39,6 +43,8 @@ cdef class TreeGrower:
     def __init__(
         self, BinnedTable table, list objectives, *, double p_first, Py_ssize_t max_features,
         Py_ssize_t min_samples_leaf, Py_ssize_t min_samples_split, scores, oblique_features, oblique_ridge, abandoned,
+        bint is_random, Py_ssize_t max_leaf_nodes, double min_weight_fraction_leaf, double min_impurity_decrease,
+        double ccp_alpha, monotonic_cst,
     ):
         cdef Objective first = objectives[0], second = objectives[len(objectives) - 1]
         cdef Py_ssize_t n_statistics = max(first.n_statistics, second.n_statistics), i
@@ -49,6 +55,12 @@ cdef class TreeGrower:
         cdef Py_ssize_t n_bins = 1 + max(missing_bin, table.most_own_bins(self.n_rows, np.any(table.has_detail)))
         self.first = Candidates(first, n_bins)
         self.second = self.first if second is first else Candidates(second, n_bins)
+        self.is_random, self.max_leaves, self.ccp_alpha = is_random, max_leaf_nodes, ccp_alpha
+        self.min_weight_fraction, self.min_decrease = min_weight_fraction_leaf, min_impurity_decrease
+        self.offers = Offers(min(max_leaf_nodes, self.n_rows)) if max_leaf_nodes else None
+        if monotonic_cst is not None:
+            self.trends = monotonic_cst
+            self.first.trends = &self.trends[0]
         self.histograms = HistogramBuilder(missing_bin, width, min_samples_leaf)
         if table.own_bins:
             self.own_histograms = HistogramBuilder(OWN_BINS, width, min_samples_leaf)
@@ -74,24 +86,49 @@ cdef class TreeGrower:
             self.features[i] = i
 
     def grow(self, GrowingTree tree, int32_t max_depth):
-        cdef Py_ssize_t i, n_splits
+        cdef Py_ssize_t i
         self.tree, self.n_open = tree, 0
         with nogil:
             if self.projector is not None:
                 self.projector.begin(tree.subset, tree.rows)
+            if self.min_weight_fraction or self.min_decrease or self.ccp_alpha:
+                self.tree_weight = sum_of(&tree.weights[0], self.n_rows)
+                self.first.min_weight = self.second.min_weight = self.min_weight_fraction * self.tree_weight
+            if self.first.trends:
+                tree.allow(0, -INFINITY, INFINITY)
             for i in range(tree.n_nodes):
                 self.open_node(i, max_depth)
-            while self.n_open:
-                n_splits = min(self.batch, self.n_open)
-                if self.relabels:
-                    self.relabel(self.open + self.n_open - n_splits, n_splits)
-                for i in range(n_splits):
-                    self.n_open -= 1
-                    self.find_node_split(self.open[self.n_open], i)
-                self.evaluate()
-                self.drop_level_splits(n_splits)
-                for i in range(n_splits):
-                    self.split_node(i, max_depth)
+            self.split_open_nodes(max_depth)
+            if self.max_leaves:
+                self.take_best_offers(max_depth)
+        if self.ccp_alpha:
+            prune(tree, self.ccp_alpha * self.tree_weight)
+
+    cdef int split_open_nodes(self, int32_t max_depth) except -1 nogil:
+        cdef Py_ssize_t i, n_splits
+        while self.n_open:
+            n_splits = min(self.batch, self.n_open)
+            if self.relabels:
+                self.relabel(self.open + self.n_open - n_splits, n_splits)
+            for i in range(n_splits):
+                self.n_open -= 1
+                self.find_node_split(self.open[self.n_open], i)
+            self.evaluate()
+            self.drop_level_splits(n_splits)
+            for i in range(n_splits):
+                self.split_node(i, max_depth)
+        return 0
+
+    cdef int take_best_offers(self, int32_t max_depth) except -1 nogil:
+        """Best first: a split's children are opened once it is taken, and those that never are are undone."""
+        cdef Py_ssize_t n_leaves = 1
+        while self.offers.count and n_leaves < self.max_leaves:
+            n_leaves += 1
+            self.open_children(self.offers.pop_best(), max_depth if n_leaves < self.max_leaves else 0)
+            self.split_open_nodes(max_depth)
+        while self.offers.count:
+            self.tree.nodes[self.offers.pop_best()].left = 0
+        return 0
 
     def refill(self, GrowingTree tree, const double[::1] weights):
         refill_tree(tree, weights, self.table, self.projector, self.spare)
@@ -128,10 +165,16 @@ cdef class TreeGrower:
             self.open[self.n_open] = OpenNode(index, False)
             self.n_open += 1
 
+    cdef inline void open_children(self, int32_t parent, int32_t max_depth) noexcept nogil:
+        self.open_node(self.tree.nodes[parent].left + 1, max_depth)
+        self.open_node(self.tree.nodes[parent].left, max_depth)
+
     cdef int find_node_split(self, OpenNode task, Py_ssize_t place) except -1 nogil:
         cdef SplitInfo *split = self.splits + place
         cdef uint64_t seed = self.tree.nodes[task.node].seed
-        split.node, split.source.column = task.node, -1
+        split.node, split.source.column, split.is_level = task.node, -1, False
+        if self.first.trends:
+            split.allowed = self.tree.allowed[task.node]
         split.is_last_try = task.is_retry or not 0 < self.p_first < 1
         # The mixed gain, equation 19 of Asad and Slabaugh: each node draws one of the two criteria.
         split.uses_first = (random_fraction(&seed) < self.p_first) != task.is_retry
@@ -255,6 +298,11 @@ cdef class TreeGrower:
         cdef Histogram source = Histogram(column, self.histograms.list_bins(place), False, NONE_MISSING)
         cdef bint is_coarse = column < self.n_features and self.table.is_coarse[column]
         is_coarse = is_coarse and self.histograms.is_too_coarse(place, samples, source, self.table)
+        if self.is_random:
+            source.n_bins = self.histograms.merge_at_random(
+                place, samples.width, source.n_bins, <const Range *>&self.table.bounds[column, 0, 0],
+                self.fraction(split, column),
+            )
         self.histograms.list_splits(place, samples, split, source, candidates)
         candidates.evaluate_if_full()
         if not is_coarse:
@@ -262,13 +310,23 @@ cdef class TreeGrower:
         cdef Column own = self.table.rebin(column, samples.rows, samples.n_rows)
         self.own_histograms.fill(samples, &own, 1)
         source = Histogram(column, self.own_histograms.list_bins(0), True, NONE_MISSING)
+        if self.is_random:
+            source.n_bins = self.own_histograms.merge_at_random(
+                0, samples.width, source.n_bins, NULL, self.fraction(split, column)
+            )
         self.own_histograms.list_splits(0, samples, split, source, candidates)
         candidates.evaluate_if_full()
         return source.n_bins
 
+    cdef inline double fraction(self, const SplitInfo *split, int32_t salt) noexcept nogil:
+        """Where a threshold lies within a range: in the middle, or in an extremely randomized tree anywhere."""
+        cdef uint64_t seed = self.tree.nodes[split.node].seed ^ (<uint64_t>(salt + 2) << 32)
+        return random_fraction(&seed) if self.is_random else 0.5
+
     cdef int split_node(self, Py_ssize_t place, int32_t max_depth) except -1 nogil:
         cdef SplitInfo *split = self.splits + place
-        if split.source.column < 0:
+        cdef double decrease = split.gain * split.totals[1]
+        if split.source.column < 0 or decrease < self.min_decrease * self.tree_weight * (1 - TIE):
             if not split.is_last_try:
                 self.open[self.n_open] = OpenNode(split.node, True)
                 self.n_open += 1
@@ -284,9 +342,20 @@ cdef class TreeGrower:
         cdef uint64_t seed = ~parent.seed
         self.tree.add_node(parent.start, middle, parent.depth + 1, next_random(&seed), parent.constant)
         self.tree.add_node(middle, parent.stop, parent.depth + 1, next_random(&seed), parent.constant)
-        self.open_node(parent.left + 1, max_depth)
-        self.open_node(parent.left, max_depth)
+        if self.first.trends:
+            self.share_out_interval(split, parent.left)
+        if self.max_leaves:
+            self.offers.push(Offer(decrease, split.node))
+        else:
+            self.open_children(split.node, max_depth)
         return 0
+
+    cdef int share_out_interval(self, const SplitInfo *split, int32_t left) except -1 nogil:
+        """Under a constraint, all that lies on one side of a split stays below its middle, and the rest above."""
+        cdef int trend = self.trends[split.source.column]
+        cdef double low = split.allowed.low, high = split.allowed.high
+        self.tree.allow(left, split.middle if trend < 0 else low, split.middle if trend > 0 else high)
+        return self.tree.allow(left + 1, split.middle if trend > 0 else low, split.middle if trend < 0 else high)
 
     cdef inline int32_t partition(self, const Node *node, const SplitInfo *split, bint wide_bins) noexcept nogil:
         """Move the left child's rows to the front, keeping both sides in order. Returns their number."""
@@ -300,6 +369,8 @@ cdef class TreeGrower:
         cdef Py_ssize_t missing_bin = OWN_BINS if split.source.is_rebinned else self.table.missing_bin
         cdef Py_ssize_t also_left = missing_bin if split.source.missing == MISSING_LEFT else -1
         cdef int32_t row
+        if split.cut.next == missing_bin:  # every value goes left, also those of bins that were merged
+            cut = missing_bin - 1
         for i in range(n_rows):
             row = rows[i]
             bin = bin_of(column.start, row * column.step, wide_bins)
@@ -316,7 +387,8 @@ cdef class TreeGrower:
         if source.column < self.n_features:
             node.feature = source.column
             node.threshold = self.table.threshold(
-                source.column, split.cut, source.n_bins, &self.tree.rows[node.start], n_left, n_rows, source.is_rebinned
+                source.column, split.cut, source.n_bins, &self.tree.rows[node.start], n_left, n_rows,
+                source.is_rebinned, self.fraction(split, -1),
             )
             return 0
         cdef Projection *projection = self.projections_of(split) + (source.column - self.n_features)

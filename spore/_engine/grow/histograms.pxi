@@ -7,6 +7,10 @@ cdef enum:
     MAX_BLOCKS = 2048  # of 32 bins
 
 
+cdef inline double centre_of(const Range *bounds, Py_ssize_t bin) noexcept nogil:
+    return (<double>bounds[bin].low + bounds[bin].high) / 2 if bounds else <double>bin
+
+
 @cython.final
 cdef class HistogramBuilder:
     cdef list memory
@@ -137,6 +141,30 @@ cdef class HistogramBuilder:
             if table.mixes_values(source.column, self.occupied[i]):
                 n_hidden += <Py_ssize_t>sums[self.occupied[i] * samples.width] - 1
         return 4 * n_hidden >= samples.n_rows
+
+    cdef Py_ssize_t merge_at_random(
+        self, Py_ssize_t place, Py_ssize_t width, Py_ssize_t n_occupied, const Range *bounds, double fraction
+    ) noexcept nogil:
+        """Merge the bins on each side of a point `fraction` of the way along them, so that only that cut is left.
+
+        Without `bounds`, bins are equally wide. Returns how many are occupied then.
+        """
+        cdef double *sums = self.sums + place * self.n_bins * width
+        cdef uint16_t *occupied = self.occupied
+        cdef Py_ssize_t i, last = 0, n_present = n_occupied - (occupied[n_occupied - 1] == self.missing_bin)
+        if n_present <= 2:
+            return n_occupied
+        cdef double point = (
+            (1 - fraction) * centre_of(bounds, occupied[0]) + fraction * centre_of(bounds, occupied[n_present - 1])
+        )
+        while last < n_present - 2 and centre_of(bounds, occupied[last + 1]) <= point:
+            last += 1
+        for i in range(n_present):
+            if not last <= i <= last + 1:
+                add_doubles(sums + occupied[last + (i > last)] * width, sums + occupied[i] * width, width)
+                clear_doubles(sums + occupied[i] * width, width)
+        occupied[0], occupied[1], occupied[2] = occupied[last], occupied[last + 1], self.missing_bin
+        return 2 + n_occupied - n_present
 
     cdef void list_splits(
         self, Py_ssize_t place, const NodeSamples *samples, SplitInfo *split, Histogram source, Candidates candidates

@@ -10,9 +10,10 @@ include "table.pxi"  # binning
 include "gains.pxi"
 include "objective.pxi"  # gains
 include "tree.pxi"  # random
-include "candidates.pxi"  # binning, objective
+include "candidates.pxi"  # binning, objective, tree
 include "histograms.pxi"  # table, objective, candidates
 include "oblique.pxi"  # random, objective
+include "limits.pxi"  # tree
 include "honesty.pxi"  # table, tree, oblique
 include "grower.pxi"  # all of the above
 include "leaves.pxi"

@@ -134,9 +134,9 @@ cdef class BinnedTable:
 
     cdef float threshold(
         self, Py_ssize_t feature, Cut cut, Py_ssize_t n_bins, const int32_t *rows, Py_ssize_t n_left,
-        Py_ssize_t n_rows, bint is_rebinned,
+        Py_ssize_t n_rows, bint is_rebinned, double fraction,
     ) noexcept nogil:
-        """Midway between the sides of a node whose `rows` are partitioned, and which spreads over `n_bins`.
+        """At `fraction` of the gap between the sides of a node whose `rows` are partitioned, and which spreads over `n_bins`.
 
         An edge between two of the table's bins takes its place if it is near and parts the same rows, since a forest
         predicts faster the fewer distinct thresholds it has.
@@ -148,7 +148,7 @@ cdef class BinnedTable:
             left, right = self.read(feature, rows, n_left).high, self.read(feature, rows + n_left, n_rows - n_left).low
         else:
             left, right = self.bounds[feature, cut.last, 1], self.bounds[feature, cut.next, 0]
-        cdef float middle = between(left, right)
+        cdef float middle = part_way(left, right, fraction)
         cdef float edge = self.nearest_edge(feature, middle, Cut(0, self.missing_bin - 1) if is_rebinned else cut)
         return edge if left <= edge < right and fabs(<double>edge - middle) <= self.slack[feature] else middle
 

@@ -12,13 +12,18 @@ cdef struct Node:
     bint missing_right
 
 
+cdef struct Interval:
+    double low, high
+
+
 @cython.final
 cdef class GrowingTree:
     cdef const double[::1] weights
     cdef int32_t[::1] rows, subset
     cdef Node *nodes
     cdef Direction *directions
-    cdef Py_ssize_t n_nodes, node_capacity, n_directions, direction_capacity
+    cdef Interval *allowed  # under monotonic constraints, for each node: where its mean may lie
+    cdef Py_ssize_t n_nodes, node_capacity, n_directions, direction_capacity, allowed_capacity
 
     def __init__(self, const double[::1] weights, uint64_t seed, int32_t n_features):
         cdef int32_t[::1] features = np.arange(n_features, dtype=np.int32)
@@ -34,6 +39,7 @@ cdef class GrowingTree:
     def __dealloc__(self):
         free(self.nodes)
         free(self.directions)
+        free(self.allowed)
 
     cdef int take_rows(self, const double[::1] weights) except -1:
         cdef int32_t[::1] rows = np.zeros(weights.shape[0] + AHEAD, np.int32)
@@ -58,6 +64,11 @@ cdef class GrowingTree:
         self.directions[self.n_directions] = direction[0]
         self.n_directions += 1
         return self.n_directions - 1
+
+    cdef int allow(self, int32_t node, double low, double high) except -1 nogil:
+        make_room(<void **>&self.allowed, &self.allowed_capacity, node + 1, sizeof(Interval))
+        self.allowed[node] = Interval(low, high)
+        return 0
 
     cdef inline float weight_of(self, const Node *node) noexcept nogil:
         cdef double total = 0

@@ -38,7 +38,9 @@ def read_forest(model: Any) -> Model:
     if not hasattr(model, "classes_"):
         shape = () if model.n_outputs_ == 1 else (model.n_outputs_,)
         return RegressionModel(trees, LeafValues(values.reshape(-1, *shape)), shape, leaf_ids=ids)
-    shares = [_as_lists(values[:, output, :width]) for output, width in enumerate(np.atleast_1d(model.n_classes_))]
+    shares = [
+        LeafLists.from_table(values[:, output, :width]) for output, width in enumerate(np.atleast_1d(model.n_classes_))
+    ]
     if model.n_outputs_ == 1:
         return ClassModel(trees, model.classes_, shares[0], leaf_ids=ids)
     return MultiOutputModel(trees, model.classes_, shares, leaf_ids=ids)
@@ -159,8 +161,3 @@ def _read_histogram_tree(predictor: Any, features: np.ndarray) -> Nodes:
         nodes["gain"],
         sets={int(node): set_bits(sets[nodes["bitset_idx"][node]]) for node in np.flatnonzero(has_set)},
     ).mirrored(has_set)
-
-
-def _as_lists(weights: np.ndarray) -> LeafLists:
-    leaf, item = np.nonzero(weights)
-    return LeafLists(np.bincount(leaf).astype(np.int32), item.astype(np.int32), weights[leaf, item], weights.shape[1])
