@@ -1,6 +1,7 @@
 """Default forests beside their peers on real tables, as Markdown: `python benchmarks/tables`.
 
 Each seed draws a split, and seeds both forests. Everything runs on one thread, and times are processor times.
+The peers' times never come from the cache.
 """
 
 import argparse
@@ -82,7 +83,7 @@ def points(seeds: range, cache: Callable[..., Any]) -> Iterator[list[str]]:
         theirs, ours = average(cache(score_points), task, seeds, False), average(score_points, task, seeds, True)
         errors = theirs["error"], ours["error"]
         ratios.append(errors[1] / errors[0])
-        speed = theirs["seconds"] / ours["seconds"]
+        speed = score_points(task, 0, False)["seconds"] / score_points(task, 0, True)["seconds"]
         yield [str(task), *(f"{error:.4g}" for error in errors), change(ratios[-1], 1), f"{speed:.1f}x"]
     yield ["mean", "", "", change(np.mean(ratios), 1), ""]
 
@@ -97,7 +98,8 @@ def distributions(seeds: range, cache: Callable[..., Any]) -> Iterator[list[str]
         ours = average(score_distributions, task, seeds, spore.DensityForest)
         ratios.append([ours[name] / theirs["error"] for name in ("error", "posterior")])
         changes, shares = [change(ratio, 1) for ratio in ratios[-1]], [f"{ours[str(each)]:.1%}" for each in INTERVALS]
-        yield [str(task), f"{theirs['error']:.4g}", *changes, *shares, f"{theirs['seconds'] / ours['seconds']:.1f}x"]
+        speed = score_quantile_forest(task, 0)["seconds"] / ours["seconds"]
+        yield [str(task), f"{theirs['error']:.4g}", *changes, *shares, f"{speed:.1f}x"]
     yield ["mean", "", *(change(ratio, 1) for ratio in np.mean(ratios, 0)), "", "", ""]
 
 

@@ -266,7 +266,7 @@ class PointForest(Forest):
             f"with warm_start, n_estimators cannot be less than the {len(trees)} trees that there are",
         )
         if self.n_estimators == len(trees):
-            warnings.warn("with warm_start, only a larger n_estimators grows new trees", stacklevel=3)
+            warnings.warn("Warm-start fitting without increasing n_estimators does not fit new trees.", stacklevel=3)
         seeds = () if training is None else training.sampling.seeds
         return earlier, Table(trees.columns.encode(X, self), trees.columns), {"earlier": trees, "first_seeds": seeds}
 
@@ -281,6 +281,6 @@ def weights_of_voted(oob_prediction: np.ndarray, sample_weight: ArrayLike | None
     """The training rows' weights, with 0 for rows that were in every tree's bag."""
     voted = ~np.isnan(oob_prediction.reshape(len(oob_prediction), -1)[:, 0])
     if not voted.all():
-        message = f"{(~voted).sum()} rows were in every tree's bag, so their out-of-bag prediction is NaN"
+        message = f"Some inputs do not have OOB scores: {(~voted).sum()} rows were in every tree's bag, and get NaN"
         warnings.warn(message, stacklevel=3)
     return voted * (1.0 if sample_weight is None else np.asarray(sample_weight, float))
