@@ -18,6 +18,7 @@ from spore.forests.grid import Grid, count_default_cells
 from spore.stored import require
 from spore.trees.circles import wrap
 
+_MAX_EDGES = 4096  # smoothing takes a matrix of their square
 _NEIGHBOURS = 7  # cells on each side, which set how far smoothing reaches
 
 
@@ -47,6 +48,7 @@ class UnevenGrid(Grid, kind="uneven_grid"):
         for edges, atoms in zip(self.edges, self.atoms, strict=True):
             is_ordered = np.isfinite(edges).all() and all_within(np.diff(edges), 0, np.inf)
             require(is_ordered and all_within(np.array(atoms), 0, len(edges) - 1), "bad edges")
+            require(len(edges) <= _MAX_EDGES, f"an uneven axis has at most {_MAX_EDGES:,} edges")
             require(np.delete(np.diff(edges), atoms).all(), "only an atom may have no width")
         self._set_axes(*zip(*((cuts[0], cuts[-1], len(cuts) - 1) for cuts in self.cuts), strict=True))
 

@@ -232,8 +232,8 @@ def test_what_would_be_misread_is_refused(table):
     X, y, _ = table
     with pytest.raises(ValueError, match="dates or durations"):
         spore.ForestRegressor(2).fit(np.zeros((3, 1)), np.arange(3).astype("datetime64[D]"))
-    with pytest.raises(ValueError, match="oob_score must be one of True, False"):
-        spore.ForestRegressor(1, oob_score=max).fit(X, y)
+    with pytest.raises(ValueError, match="oob_score, if it is no function, must be one of True, False"):
+        spore.ForestRegressor(1, oob_score="r2").fit(X, y)
     with pytest.raises(ValueError, match="y has 1 targets, but the model 2"):
         spore.ForestRegressor(1).fit(X, X[:, :2]).score(X, y)
     with pytest.raises(ValueError, match="more features than the limit"):

@@ -136,7 +136,7 @@ cdef class BinnedTable:
         self, Py_ssize_t feature, Cut cut, Py_ssize_t n_bins, const int32_t *rows, Py_ssize_t n_left,
         Py_ssize_t n_rows, bint is_rebinned, double fraction,
     ) noexcept nogil:
-        """At `fraction` of the gap between the sides of a node whose `rows` are partitioned, and which spreads over `n_bins`.
+        """At `fraction` of the gap in a node whose `rows` are partitioned, and which spreads over `n_bins`.
 
         An edge between two of the table's bins takes its place if it is near and parts the same rows, since a forest
         predicts faster the fewer distinct thresholds it has.
