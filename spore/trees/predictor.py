@@ -35,6 +35,10 @@ class Predictor:
             refuse_infinite(X, self.trees.offsets, self.trees.factors, self.trees.columns)
         return result
 
+    def walk_once(self, X: np.ndarray) -> np.ndarray:
+        """The leaves of some training rows, where planning a vector walk would take longer than it saves."""
+        return self.incomplete.few.walk(X, None, 1)  # type: ignore[return-value]
+
     def describe_kernel(self, n_rows: int) -> str:
         """How a batch of this many rows is walked."""
         return self.complete.choose(n_rows).describe()

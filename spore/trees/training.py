@@ -25,7 +25,8 @@ class Training:
     def oob_leaves(self, kept: np.ndarray) -> np.ndarray:
         """As `Model.oob_leaves`, for rows by their number among those whose weight is not 0."""
         rows = np.arange(len(self.X))[self.sampling.rows][kept]
-        return self._with_bags.oob_leaves(self.X[rows], rows)
+        assert self.sampling.bags is not None
+        return self.sampling.bags.exclude(self.model.predictor.walk_once(self.X[rows]), rows)
 
     def map_oob(self, function: Callable[[np.ndarray], np.ndarray], n_jobs: int | None, width: int) -> np.ndarray:
         """As `Model.map_oob`."""
