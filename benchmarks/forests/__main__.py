@@ -42,6 +42,8 @@ def describe(section: str, races: Sequence[Race], unit: float) -> list[str]:
     for title, group in split_by_size(races):
         leads = [each.lead for each in group]
         summary = f"{title}: at least {min(leads):.1f}x, and {statistics.geometric_mean(leads):.1f}x in geometric mean."
+        if 0 < len(beside := [each.lead for each in group if "oneDAL" in each.seconds]) < len(leads):
+            summary += f" That mean is {statistics.geometric_mean(beside):.1f}x over the rows that oneDAL can run."
         text += [summary, results.table(group, unit)]
     return text
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 import joblib
 import numpy as np
 
-# oneDAL imports no forest of many classes or of unlimited depth. So it trains those, and the others run its trees.
+# oneDAL imports no forest of unlimited depth. So it trains such a regressor, and the others run its trees.
 ONEDAL = "sklearnex.ensemble.RandomForest"
 
 
@@ -98,6 +98,7 @@ class Workloads:
     """Workloads and their fitted models by name. What is slow to make is kept in `folder`."""
 
     FORESTS = ("hands", "table", "binned", "deep", "2 classes", "24 classes", "2 outputs", "diamonds", "loans")
+    BY_ONEDAL = ("diamonds",)
     BOOSTERS = (
         "XGBoost", "XGBoost, diamonds", "XGBoost, 5 classes", "LightGBM", "LightGBM, 255 leaves", "LightGBM, loans",
         "CatBoost", "CatBoost, diamonds",
@@ -113,11 +114,11 @@ class Workloads:
             "binned": binned,
             "deep": lambda: table().with_settings(max_depth=20),
             "2 classes": lambda: classes(2),
-            "24 classes": lambda: replace(classes(24), estimator=ONEDAL),
+            "24 classes": lambda: classes(24),
             "2 outputs": lambda: self.kept("hand features", hands),
             "diamonds": lambda: real("ggplot2", "diamonds", "price").by(ONEDAL),
             "diamonds, scikit-learn": lambda: real("ggplot2", "diamonds", "price"),
-            "loans": lambda: real("modeldata", "lending_club", "Class").by(ONEDAL),
+            "loans": lambda: real("modeldata", "lending_club", "Class"),
             "10 trees": lambda: table().with_settings(n_estimators=10),
             "1,000 trees": lambda: table().with_settings(n_estimators=1000, max_samples=0.1, min_samples_leaf=1),
             "XGBoost": lambda: table().by(xgboost, n_estimators=300),
@@ -134,7 +135,9 @@ class Workloads:
         return self.makers[name]()
 
     def model(self, name: str) -> Any:
-        """The fitted model that every engine predicts with."""
+        """The fitted model that every engine predicts with. oneDAL's are slower after pickling, so are not kept."""
+        if name in self.BY_ONEDAL:
+            return self[name].fit()
         return self.kept(name, lambda: self[name].fit())
 
     def kept(self, name: str, make: Callable[[], Any]) -> Any:

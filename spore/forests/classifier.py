@@ -110,6 +110,8 @@ class ForestClassifier(PointForest, kind="forest_classifier"):
 
     def predict_proba(self, X: ArrayLike) -> Any:
         """(rows, classes): the mean of the leaves' class shares."""
+        if (answer := self._fitted_model().shortcut(X)) is not None:
+            return answer
         model, X = self._read(X)
         return model.predict_proba(X, self.n_jobs)
 

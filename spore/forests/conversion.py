@@ -75,6 +75,8 @@ def from_sklearn(model: Any) -> ForestRegressor | ForestClassifier:
             f"from_sklearn takes random forests, extra trees and single trees, not a {type(model).__name__}. "
             f"spore.convert takes boosted models too. {_PARTS}"
         )
+    if "sklearnex.ForestClassifier" in _bases(model):
+        raise ValueError("scikit-learn-intelex's classifiers do not give their leaves' probabilities away")
     _check_fitted(model)
     read = sklearn.read_forest(model)
     parameters = {name: getattr(model, name) for name in _COPIED if hasattr(model, name)}

@@ -65,7 +65,8 @@ class ConvertedRegressor(Converted, kind="converted_regressor"):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """(rows,) or (rows, outputs), through the objective's link."""
-        return self._answer(ConvertedModel.predict, X)
+        answer = self._fitted_model().shortcut(X)
+        return self._answer(ConvertedModel.predict, X) if answer is None else answer
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """R squared."""
@@ -82,7 +83,8 @@ class ConvertedClassifier(Converted, kind="converted_classifier"):
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """(rows, classes), or (rows, labels)."""
-        return self._answer(ConvertedModel.predict, X)
+        answer = self._fitted_model().shortcut(X)
+        return self._answer(ConvertedModel.predict, X) if answer is None else answer
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """(rows,): the most probable class. Or (rows, labels)."""
@@ -107,7 +109,8 @@ class ConvertedIsolationForest(Converted, kind="converted_isolation_forest"):
 
     def score_samples(self, X: ArrayLike) -> np.ndarray:
         """(rows,): from -1 for the strangest row to 0."""
-        return self._answer(ConvertedModel.predict, X)
+        answer = self._fitted_model().shortcut(X)
+        return self._answer(ConvertedModel.predict, X) if answer is None else answer
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """(rows,): negative for an outlier."""

@@ -108,8 +108,10 @@ class ForestRegressor(PointForest, kind="forest_regressor"):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """(rows,) or (rows, d), as `y` was: the mean of the trees' leaves."""
-        model = self._fitted_model()  # without `_read`, since one more call shows in the time for a single row
-        return model.predict(model.trees.columns.encode(X, self), self.n_jobs)
+        if (answer := self._fitted_model().shortcut(X)) is not None:
+            return answer
+        model, X = self._read(X)
+        return model.predict(X, self.n_jobs)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """R squared."""

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import copy
 import os
-import pickle
 import sys
 import warnings
 from collections.abc import Callable
@@ -88,13 +87,6 @@ class Entry:
             return estimator.predict_proba
         return getattr(estimator, "score_samples", estimator.predict)
 
-    def kept(self, name: str, make: Callable[[], Any]) -> Any:
-        path = self.folder / f"{name}.pickle"
-        if path.exists():
-            return pickle.loads(path.read_bytes())
-        path.write_bytes(pickle.dumps(made := make()))
-        return made
-
 
 def run_spore(entry: Entry, threads: int) -> Predict:
     estimator = copy.copy(entry.ours)
@@ -129,7 +121,10 @@ def run_sklearn(entry: Entry, threads: int) -> Predict | None:
 
 
 def run_onedal(entry: Entry, threads: int) -> Predict | None:
-    """Intel's oneDAL: a forest that it trained itself, or any model as boosted trees."""
+    """Intel's oneDAL: a forest that it trained itself, or any model as boosted trees.
+
+    Its models are made anew each time, since they are a quarter slower after pickling.
+    """
     import daal4py
 
     daal4py.daalinit(threads)
@@ -143,7 +138,7 @@ def run_onedal(entry: Entry, threads: int) -> Predict | None:
         return None
     source = entry.theirs if entry.library != "sklearn" else _as_treelite(entry)
     with warnings.catch_warnings(action="ignore"):
-        return entry.answer_of(entry.kept("onedal", lambda: daal4py.mb.convert_model(source)))
+        return entry.answer_of(daal4py.mb.convert_model(source))
 
 
 def _run_onedal_forest(entry: Entry) -> Predict:
@@ -155,7 +150,7 @@ def _run_onedal_forest(entry: Entry) -> Predict:
     is_plain = trees.oblique is None and trees.categories is None and not trees.is_shifted
     require(is_plain and values.shape[1] <= 2, "it imports only plain splits, and one or two outputs")
     outputs = values.T[entry.is_classifier :] / len(trees)
-    models = entry.kept("onedal", lambda: [_build_onedal(trees, output) for output in outputs])
+    models = [_build_onedal(trees, output) for output in outputs]
 
     def predict(model: Any, X: np.ndarray) -> np.ndarray:
         algorithm = daal4py.gbt_regression_prediction(fptype="float" if X.dtype == np.float32 else "double")
@@ -191,7 +186,8 @@ def run_onnx_runtime(entry: Entry, threads: int) -> Predict | None:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.force_spinning_stop", "1")  # idle threads must not slow the next engine
-    graph = entry.kept("onnx", lambda: entry.ours.to_onnx().SerializeToString())
+    if not (graph := entry.folder / "model.onnx").exists():
+        graph.write_bytes(entry.ours.to_onnx().SerializeToString())
     session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
     outputs, dtype = [session.get_outputs()[-1].name], np.float64 if entry.ours.trees_.is_shifted else np.float32
     return lambda X: session.run(outputs, {"X": X.astype(dtype, copy=False)})[0]

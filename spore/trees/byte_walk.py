@@ -54,11 +54,11 @@ def plan_byte_walk(trees: Trees, walks: np.ndarray, knows_missing: bool) -> Plan
     counts, used = np.column_stack([(distinct >= 0).sum(1) for distinct in listed]), np.hstack(listed)
 
     cost = OPERATION * (5 * (counts // 4 + 2).sum() + 5 * tables.size / (2 * _CHUNK)) + columns.cost
-    saving = (
-        np.where(is_whole, KEYED_STEP * walks + KEYED_WALK, KEYED_STEP * np.minimum(walks, len(levels))).sum() - cost
+    spared = np.where(is_whole, KEYED_STEP * walks + KEYED_WALK, KEYED_STEP * np.minimum(walks, len(levels))).sum()
+    depths, least_rows = np.full(len(trees), len(levels)), 2 * _forest.VECTOR_BYTES * cost / max(spared, 1)
+    return Plan(
+        _forest.ByteWalk, columns, (tables, counts, used[used >= 0]), depths, is_whole, spared - cost, least_rows
     )
-    depths = np.full(len(trees), len(levels))
-    return Plan(_forest.ByteWalk, columns, (tables, counts, used[used >= 0]), depths, is_whole, cost, saving)
 
 
 def _in_chunks(*tables: np.ndarray) -> np.ndarray:

@@ -87,8 +87,8 @@ class Plan(NamedTuple):
     tables: Any  # the kernel's own
     depths: np.ndarray  # of each head
     is_whole: np.ndarray
-    cost: float  # of a row in all heads
-    saving: float  # on what the other walks would take there
+    saving: float  # for a row, on what the other walks would take
+    least_rows: float  # for which it pays, since a call costs as much for one row as for two vectors
 
 
 class FirstNodes:

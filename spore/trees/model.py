@@ -19,6 +19,7 @@ from spore.trees.predictor import FEW_ROWS, Predictor
 from spore.trees.shapley import Explainer
 from spore.trees.structure import Trees
 
+Shortcut = Callable[[Any], np.ndarray | None]
 RowFunction = Callable[[np.ndarray], np.ndarray]
 
 _SHORT_CALL = 16 * SMALL_WORK  # in rows times trees. The engine's own threads share it, and Ctrl-C can wait for it.
@@ -47,9 +48,24 @@ class Model(Stored):
         return Predictor(self.trees)
 
     @cached_property
-    def _walk_few(self) -> Callable[[np.ndarray, _forest.Sums, int], np.ndarray | None]:
-        """Straight into the engine, since each call in Python shows in the time for a single row."""
-        return self.predictor.complete.few.walk
+    def shortcut(self) -> Shortcut:
+        return self.make_shortcut(None)
+
+    def make_shortcut(self, sums: _forest.Sums | None) -> Shortcut:
+        """What a user's few rows of floats add up to. It gives None for any other X, and for all without `sums`.
+
+        It goes straight into the engine, since each call in Python shows in the time for a single row.
+        """
+        if sums is None or self.trees.columns.is_time is not None:
+            return lambda X: None
+        walk, row_shape = self.predictor.complete.few.walk, (self.trees.columns.count,)
+
+        def shortcut(X: Any) -> np.ndarray | None:
+            if type(X) is np.ndarray and X.shape[1:] == row_shape and X.dtype.kind == "f" and len(X) <= FEW_ROWS:
+                return walk(X, sums, 1)
+            return None
+
+        return shortcut
 
     def map(self, function: RowFunction, X: np.ndarray, n_jobs: int | None, width: int) -> np.ndarray:
         """Apply `function`, which works on `width` numbers a row, to blocks of X."""
@@ -58,11 +74,9 @@ class Model(Stored):
 
     def add_up(self, sums: _forest.Sums, X: np.ndarray, n_jobs: int | None) -> np.ndarray:
         """What the leaves that X reaches come to."""
-        if len(X) <= FEW_ROWS and (answer := self._walk_few(X, sums, 1)) is not None:
-            return answer
         n_trees = len(self.trees.sizes)
         if len(X) * n_trees <= _SHORT_CALL:
-            return self.predictor.walk(X, sums, count_threads(n_jobs))
+            return self.predictor.walk(X, sums, count_threads(n_jobs) if len(X) > FEW_ROWS else 1)
         return map_rows(lambda block: self.predictor.walk(block, sums), X, n_jobs, n_trees, 8 * sums.n_answers)
 
     def apply(self, X: np.ndarray, n_jobs: int | None) -> np.ndarray:
@@ -124,6 +138,12 @@ class RegressionModel(Model, kind="regression_model"):
         """Of the circular targets, and 0 for others."""
         return getattr(self.leaves.link, "periods", 0)
 
+    @cached_property
+    def shortcut(self) -> Shortcut:
+        """To `predict`."""
+        is_plain = self.leaves.link is None and self.leaves.values.ndim > len(self.target_shape)
+        return self.make_shortcut(self.leaves.answers if is_plain else None)
+
     def predict(self, X: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         """(rows, *target_shape)"""
         means = self.add_up(self.leaves.answers, X, n_jobs)
@@ -157,6 +177,11 @@ class Labelled(Model):
 
     classes: Any
     shares: Any
+
+    @cached_property
+    def shortcut(self) -> Shortcut:
+        """To `predict_proba`."""
+        return self.make_shortcut(self.shares.sums)
 
     def predict_proba(self, X: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         """(rows, classes): the mean of the leaves' class shares."""

@@ -28,7 +28,7 @@ class Predictor:
 
     def walk(self, X: np.ndarray, sums: _forest.Sums | None = None, n_threads: int = 1) -> np.ndarray:
         """What the leaves add up to, or without `sums` the leaves' numbers, (rows, trees)."""
-        result = (self.complete.few if len(X) <= FEW_ROWS else self.complete.choose(len(X))).walk(X, sums, n_threads)
+        result = self.complete.choose(len(X)).walk(X, sums, n_threads)
         if result is None:
             result = self.incomplete.choose(len(X)).walk(X, sums, n_threads)
         if result is None:
@@ -51,7 +51,7 @@ class Walkers:
         self.trees, self.splits, self.knows_missing = trees, splits, knows_missing
 
     def choose(self, n_rows: int) -> _forest.Walker:
-        return self.batch if n_rows > FEW_ROWS and n_rows >= self.least_batch else self.few
+        return self.batch if n_rows > FEW_ROWS and self.plan and n_rows >= self.plan.least_rows else self.few
 
     @cached_property
     def tops(self) -> _forest.Tops | None:
@@ -71,12 +71,6 @@ class Walkers:
             return None
         plans = (make(self.trees, self.tops.depths, self.knows_missing) for make in (plan_sweep, plan_byte_walk))
         return max((plan for plan in plans if plan and plan.saving > 0), key=lambda plan: plan.saving, default=None)
-
-    @cached_property
-    def least_batch(self) -> float:
-        """A vector walk pays for two whole vectors, however few rows they hold."""
-        plan = self.plan
-        return np.inf if plan is None else 2 * _forest.VECTOR_BYTES * plan.cost / (plan.cost + plan.saving)
 
     @cached_property
     def few(self) -> _forest.Walker:

@@ -31,6 +31,7 @@ from spore.trees.structure import Trees
 
 _LABELS = 256
 _TEST = 3 * OPERATION
+_LONE_TEST = 7.0  # on only two vectors, which wait for the test before
 
 
 class Tests(NamedTuple):
@@ -70,9 +71,10 @@ def plan_sweep(trees: Trees, walks: np.ndarray, knows_missing: bool) -> Plan | N
     columns, column, cut = choose_columns(trees, owners[chosen], thresholds[chosen], knows_missing)
 
     tests = Tests(column, cut, before, after - before, n_tests.sum(1), labels[:, 0], is_oblivious)
-    cost = _TEST * len(column) + columns.cost
-    saving = (step * walks + KEYED_WALK).sum() - costs.sum() - columns.cost
-    return Plan(_forest.Sweep, columns, tests, depths, is_whole, cost, saving)
+    spared = (step * walks + KEYED_WALK - costs).sum() + _TEST * len(column)
+    call = _LONE_TEST * len(column) + 2 * _forest.VECTOR_BYTES * columns.cost
+    saving = spared - _TEST * len(column) - columns.cost
+    return Plan(_forest.Sweep, columns, tests, depths, is_whole, saving, call / spared)
 
 
 def _comparisons(trees: Trees, splits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

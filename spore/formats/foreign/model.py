@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from spore.formats.foreign.inputs import Inputs
 from spore.formats.foreign.nodes import Ensemble
 from spore.stored import require
 from spore.trees.leaves import LeafValues, Link
-from spore.trees.model import RegressionModel
+from spore.trees.model import RegressionModel, Shortcut
 from spore.trees.structure import Trees
 
 
@@ -53,6 +54,11 @@ class ConvertedModel(RegressionModel, kind="converted_model"):
         model = cls(trees, leaves, shape, inputs, classes, cutoff, leaf_ids=ensemble.leaf_ids)
         model._check_loaded()
         return model
+
+    @cached_property
+    def shortcut(self) -> Shortcut:
+        is_plain = self.inputs.missing is None and self.inputs.statistics is None
+        return self.make_shortcut(self.leaves.answers if is_plain else None)
 
     def predict(self, X: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         """(rows, *target_shape)"""
