@@ -64,6 +64,11 @@ def check_walkers(trees, X):
     return used
 
 
+def draw(rng, *shape):
+    """Normal values, rounded so that no platform's libm shows in them."""
+    return np.round(rng.normal(size=shape) * 2**20) / 2**20
+
+
 def cases(rng):
     for n_features, settings in [
         (1, {"max_depth": 1}),
@@ -74,15 +79,16 @@ def cases(rng):
         (400, {"max_features": 1, "n_estimators": 12}),
         (70, {"split": "oblique", "min_samples_leaf": 5}),
     ]:
-        X = rng.normal(size=(4000, n_features))
-        y = np.sin(X[:, :4].sum(1, keepdims=True) * [1, 2, 3]) + rng.normal(size=(4000, 3))
+        X = draw(rng, 4000, n_features)
+        y = X[:, :4].sum(1, keepdims=True) * [1, 2, 3] % 3 + draw(rng, 4000, 3)
         X[:, 0] += 1e9 * (n_features == 17)
         X[rng.random(X.shape) < 0.01] = np.nan
         yield spore.ForestRegressor(**{"n_estimators": 5, **settings}, random_state=0).fit(X, y), X
 
 
 def main():
-    rng, digest, used = np.random.default_rng(0), hashlib.sha256(), set()
+    rng, used = np.random.default_rng(0), set()
+    digests = {part: hashlib.sha256() for part in ("forests", "shap", "stages")}
     for forest, X in cases(rng):
         trees = forest.trees_
         on_threshold = rng.choice(np.flatnonzero((trees.feature >= 0) & (trees.threshold < 1e38)), 1100)
@@ -96,20 +102,20 @@ def main():
             used |= check_walkers(trees, rows[: 1100 if len(trees) < 100 else 300])
             predicted = forest.predict(rows)
             np.testing.assert_array_equal(predicted, sum(forest.values_[column] for column in leaves.T) / len(trees))
-            digest.update(predicted.tobytes())
+            digests["forests"].update(predicted.tobytes())
         if trees.oblique is None:
-            digest.update(forest.shap_values(X[:9]).tobytes())
+            digests["shap"].update(forest.shap_values(X[:9]).tobytes())
         if X.shape[1] in (1, 33):
             X[:, 0] = np.round(30 * X[:, 0] + 30, 1)
             used |= check_walkers(with_categories(trees, rng), X)
     assert used == {"descent", "keyed walk", "sweep", *["byte walk"] * (_forest.SIMD == "avx512")}
 
-    X = rng.normal(size=(1500, 6))
-    y, labels = 10 * X[:, :2] + rng.normal(size=(1500, 2)), (X[:, 2] * 3).astype(int)
+    X = draw(rng, 1500, 6)
+    y, labels = 10 * X[:, :2] + draw(rng, 1500, 2), (X[:, 2] * 3).astype(int)
     staged = spore.StagedForest.paper(random_state=0, n_stages=3, expert__n_estimators=10).fit(X, y, labels=labels)
     for result in (staged.predict(X), staged.predict_density(X), staged.predict_proba(X)):
-        digest.update(result.tobytes())
-    print(_forest.SIMD, digest.hexdigest())
+        digests["stages"].update(result.tobytes())
+    print(_forest.SIMD, ",".join(f"{part}:{digest.hexdigest()[:16]}" for part, digest in digests.items()))
 
 
 if __name__ == "__main__":
