@@ -34,7 +34,8 @@ cdef inline void *keep(list owner, array) except NULL:
 cdef void *rows_of(cnp.ndarray array, int dtype, Py_ssize_t n_rows, Py_ssize_t least_width) except NULL:
     """A table's data, for calls in which a memoryview would cost more than the work."""
     if not (
-        cnp.PyArray_NDIM(array) == 2 and cnp.PyArray_TYPE(array) == dtype and cnp.PyArray_ISCARRAY_RO(array)
+        cnp.PyArray_EquivTypenums(cnp.PyArray_TYPE(array), dtype)  # Windows has two types of 32-bit integers
+        and cnp.PyArray_NDIM(array) == 2 and cnp.PyArray_ISCARRAY_RO(array)
         and cnp.PyArray_DIM(array, 0) == n_rows and cnp.PyArray_DIM(array, 1) >= least_width
     ):
         raise ValueError(f"the engine expected a table of {n_rows} rows and {least_width} columns")
