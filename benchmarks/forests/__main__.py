@@ -1,4 +1,4 @@
-"""Time spore beside its peers, and write the tables as Markdown: `python benchmarks/forests -o docs/speed-tables.md`.
+"""Time spore beside its peers, and write the tables as Markdown: `python benchmarks/forests -o tables.md`.
 
 Engines take turns in one run, with equal threads. Predictions come from the very same trees, and are compared.
 """

@@ -19,11 +19,13 @@ import numpy as np
 from spore.atomic import replacing
 from spore.criteria import Criterion, Unavailable
 from spore.formats.migration import from_version_1
+from spore.parallel import count_threads, run_each
 from spore.stored import Stored, require
 
 FORMAT_VERSION = 2
 MAX_BYTES = 16 << 30  # of all arrays, in memory
 MAX_JSON_BYTES = 256 << 20
+_LARGE_FILE = 32 << 20  # bytes. Its arrays are inflated side by side.
 _CHUNK = 1 << 16  # items
 _MOST_INFLATED = 1032  # bytes that one deflated byte can stand for
 _NARROW = {"f": ("u1", "u2", "f2", "f4"), "i": ("u1", "i1", "u2", "i2", "i4")}
@@ -133,6 +135,8 @@ class _Reader:
     def __init__(self, archive: zipfile.ZipFile, find_kind: Callable[[str], type[Stored] | None]) -> None:
         self.archive, self.find_kind, self.n_bytes = archive, find_kind, 0
         self.unread = set(archive.namelist())
+        is_large = sum(member.compress_size for member in archive.infolist()) > _LARGE_FILE
+        self.n_threads = count_threads(-1) if is_large else 1
 
     def build(self, item: Any) -> Any:
         match item:
@@ -141,7 +145,10 @@ class _Reader:
             case {"tuple": list(parts)}:
                 return tuple(self.build(parts))
             case {"dict": dict(parts)}:
-                return {key: self.build(part) for key, part in parts.items()}
+                built: dict[str, Any] = {}
+                arrays = [key for key, part in parts.items() if isinstance(part, dict) and "array" in part]
+                run_each(lambda key: built.update({key: self.build(parts[key])}), arrays, self.n_threads)
+                return {key: built[key] if key in built else self.build(part) for key, part in parts.items()}
             case {"pairs": list(parts)}:
                 return dict(self.build(parts))
             case {"strings": list(parts)}:
