@@ -54,7 +54,8 @@ class Columns(Stored, kind="columns"):
         return [_number(each) for each in self.categories or [None] * self.count]
 
     @cached_property
-    def _is_plain(self) -> bool:
+    def is_plain(self) -> bool:
+        """Whether all are numbers, so that an array can stand for the table."""
         return self.is_time is None and self.categories is None
 
     def describe(self, column: int) -> str:
@@ -63,7 +64,7 @@ class Columns(Stored, kind="columns"):
 
     def encode(self, X: Any, model: Any) -> np.ndarray:
         """New rows as (rows, count) numbers. They are refused, in the name of `model`, if their columns differ."""
-        if type(X) is np.ndarray and X.shape[1:] == (self.count,) and X.dtype.kind == "f" and self._is_plain:
+        if type(X) is np.ndarray and X.shape[1:] == (self.count,) and X.dtype.kind == "f" and self.is_plain:
             return X
         if isinstance(X, Table):
             return X.values

@@ -103,6 +103,7 @@ def _choose_rows(path: Path | None, entry: Any) -> Any:
 
     import numpy as np
 
+    from spore.checks import as_numbers
     from spore.timing.rows import typical_rows
 
     forest = _find_forest(entry.ours)
@@ -110,8 +111,8 @@ def _choose_rows(path: Path | None, entry: Any) -> Any:
     labelled = [] if inputs is None or inputs.labelled is None else inputs.labelled.tolist()
     takes_labels = bool(labelled) and inputs is not None and inputs.library not in ("XGBoost", "LightGBM")
     if path is None:
-        if takes_labels or forest.columns_.is_time is not None:
-            raise ValueError("this model reads labels or dates, which cannot be made up: give rows with --rows")
+        if takes_labels:
+            raise ValueError("this model reads labels, which cannot be made up: give rows with --rows")
         return typical_rows(forest.trees_)[:, : forest.n_features_in_]
     X = np.load(path) if path.suffix.lower() == ".npy" else _read_csv(path, forest.columns_)
     if X.ndim != 2 or not len(X):
@@ -120,7 +121,7 @@ def _choose_rows(path: Path | None, entry: Any) -> Any:
         return X
     is_text = np.array([any(isinstance(cell, str) for cell in column) for column in X.T])
     if inputs is None or inputs.labels is None:
-        return forest.columns_.encode(X, forest)
+        return as_numbers(X, str(path))
     if inputs.labelled is None:
         if is_text.sum() != len(inputs.labels):
             raise ValueError(f"{path}: cannot tell which columns hold the categories. Save their codes as .npy")
@@ -134,7 +135,9 @@ def _read_csv(path: Path, columns: Any) -> Any:
 
     from spore.hand.io.tables import MISSING, read_table
 
-    def read_cell(cell: str) -> Any:
+    def read_cell(cell: str, codes: dict[str, int]) -> Any:
+        if codes:
+            return codes.get(cell, np.nan)
         if not cell or MISSING.fullmatch(cell):
             return np.nan
         try:
@@ -150,7 +153,11 @@ def _read_csv(path: Path, columns: Any) -> Any:
         chosen = list(range(columns.count))
     else:
         raise ValueError(f"{path}: has {len(table.header)} columns, and not the model's {columns.count}")
-    return np.array([[read_cell("".join(cells[j : j + 1])) for j in chosen] for _, cells in table.rows], object)
+    codes = [{text: code for code, text in enumerate(each or ())} for each in columns.categories or [()] * len(chosen)]
+    places = list(zip(chosen, codes, strict=True))
+    return np.array(
+        [[read_cell("".join(row[j : j + 1]), known) for j, known in places] for _, row in table.rows], object
+    )
 
 
 def _lay_out(report: dict[str, Any]) -> str:

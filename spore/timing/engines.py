@@ -18,6 +18,7 @@ from typing import Any
 
 import numpy as np
 
+from spore.columns import Table
 from spore.forests import ForestClassifier, ForestRegressor
 from spore.forests.conversion import convert
 from spore.stored import require
@@ -91,7 +92,9 @@ class Entry:
 def run_spore(entry: Entry, threads: int) -> Predict:
     estimator = copy.copy(entry.ours)
     estimator.n_jobs = threads
-    return entry.answer_of(estimator)
+    answer, columns = entry.answer_of(estimator), getattr(estimator, "columns_", None)
+    # Text and dates come as the numbers that they are read as, to spore as to its peers.
+    return answer if columns is None or columns.is_plain else lambda X: answer(Table(X, columns))
 
 
 def run_xgboost(entry: Entry, threads: int) -> Predict | None:

@@ -56,7 +56,7 @@ class Model(Stored):
 
         It goes straight into the engine, since each call in Python shows in the time for a single row.
         """
-        if sums is None or self.trees.columns.is_time is not None:
+        if sums is None or not self.trees.columns.is_plain:
             return lambda X: None
         walk, row_shape = self.predictor.complete.few.walk, (self.trees.columns.count,)
 

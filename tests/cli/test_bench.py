@@ -77,6 +77,17 @@ def test_a_peer_that_differs_or_refuses_is_named(spore, monkeypatch):
     assert "50.0% differ" in out and "missing: not installed" in out and "ONNX Runtime: ONNX has no oblique" in out
 
 
+def test_a_forest_on_text_columns_takes_a_csv_file_or_makes_rows_up(spore, frame):
+    X, y = frame
+    forest = ForestRegressor(3).fit(X, y)
+    forest.save("model.spore")
+    X.to_csv("rows.csv", index=False)
+    assert report(spore, "model.spore")[1]["spore"] == 0
+    assert report(spore, "model.spore", "--rows", "rows.csv")[0]["rows"] == 200
+    with pytest.raises(ValueError, match="data frame"):
+        forest.predict(np.zeros((1, 2)))
+
+
 def test_a_density_forest_is_timed_alone(spore):
     DensityForest(3).fit(np.eye(30), np.arange(30)).save("model.spore")
     assert report(spore, "model.spore")[1] == {"spore": 0}
