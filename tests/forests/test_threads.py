@@ -1,6 +1,7 @@
 import _thread
 import multiprocessing
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -44,7 +45,9 @@ def test_a_forked_child_can_predict_after_its_parent(table):
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_an_interrupt_ends_a_fit_and_keeps_the_last_one(table, n_jobs):
+def test_an_interrupt_ends_a_fit_and_keeps_the_last_one(table, n_jobs, request):
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     X, y, _ = table
     calls = []
 
