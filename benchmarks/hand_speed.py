@@ -1,7 +1,7 @@
 """Time us beside MediaPipe, in turns on one core: SPORE_DATA=... python benchmarks/hand_speed.py --mediapipe PYTHON
 
-Each time runs from a decoded image to its result. Neither side is timed while it loads its models, and the first
-frame of a video, on which both search everywhere, counts.
+Each time runs from a decoded image to its result, joints included. Neither side is timed while it loads its models,
+and the first frame of a video, on which both search everywhere, counts.
 """
 
 # ruff: noqa: E402
@@ -9,6 +9,7 @@ import argparse
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +18,11 @@ os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
 import cv2
 import numpy as np
-from mediapipe_server import MediaPipe, decode
+from mediapipe_server import FULL, LITE, Answer, MediaPipe, decode
 
 import spore
 from spore.hand.io.tables import read_table
 from spore.methods.comparison import markdown_table
-
-LITE, FULL = 0, 1
 
 
 def time_video(path: Path, frames: int | None, **options: Any) -> list[float]:
@@ -49,23 +48,23 @@ def time_photos(paths: Iterable[Path], **options: Any) -> list[float]:
 
 def jobs(
     data: Path, peer: MediaPipe, limit: int | None
-) -> Iterator[tuple[str, Callable[[], list[float]], Callable[[], list[tuple[float, np.ndarray]]]]]:
+) -> Iterator[tuple[str, Callable[[], list[float]], Callable[[], list[Answer]]]]:
     """Each job's name, and the functions that time our side and MediaPipe's."""
     video = data / "videos" / "one_hand.mp4"
-    yield "720p frame, tracking (lite)", lambda: time_video(video, limit), lambda: peer.video(video, limit, LITE)
-    yield (
-        "720p frame, tracking with joints (full)",
-        lambda: time_video(video, limit, joints=True),
-        lambda: peer.video(video, limit, FULL),
-    )
-    for table, step in ("hgr1/photos.csv", 1), ("photos_with_joints/all.csv", 5):
-        paths, name = read_table(data / table).paths("image")[::step][:limit], Path(table).parent
-        yield f"{name} photo (lite)", lambda p=paths: time_photos(p), lambda p=paths: peer.photos(p, LITE)
+    for name, model in ("lite", LITE), ("full", FULL):
         yield (
-            f"{name} photo with joints (full)",
-            lambda p=paths: time_photos(p, joints=True),
-            lambda p=paths: peer.photos(p, FULL),
+            f"tracked 720p frame ({name})",
+            partial(time_video, video, limit, joints=True),
+            partial(peer.video, video, limit, model),
         )
+    for table, step in ("everyday/hands.csv", 4), ("hgr1/photos.csv", 2), ("photos_with_joints/all.csv", 9):
+        paths = read_table(data / table).paths("image")[::step][:limit]
+        for name, model in ("lite", LITE), ("full", FULL):
+            yield (
+                f"{Path(table).parent} photo ({name})",
+                partial(time_photos, paths, joints=True),
+                partial(peer.photos, paths, model),
+            )
 
 
 def main() -> None:
@@ -79,7 +78,7 @@ def main() -> None:
     with MediaPipe(arguments.mediapipe) as peer:
         for name, ours, theirs in jobs(Path(os.environ["SPORE_DATA"]), peer, arguments.limit):
             ours()  # loads the models
-            rounds = [(ours(), [seconds for seconds, _ in theirs()]) for _ in range(arguments.rounds)]
+            rounds = [(ours(), [answer.seconds for answer in theirs()]) for _ in range(arguments.rounds)]
             milliseconds = 1000 * np.median(rounds, axis=0)  # (side, image)
             rows.append([name])
             for own, other in milliseconds.mean(axis=1), np.median(milliseconds, axis=1):

@@ -98,7 +98,7 @@ def papers_experiment(name: str, training: np.ndarray, test: np.ndarray, folder:
         "maps, picked by feedback": chosen.prediction,
         "shipped model": np.array([list(joints.angles.values()) if joints else MEAN_POSE for joints in shipped]),
     }
-    landmarks = {method: skeleton(estimate[:, :22]) for method, estimate in estimates.items()}
+    landmarks = {method: skeleton(estimate[:, :22], hinge=0) for method, estimate in estimates.items()}
     landmarks["shipped model"] = landmarks_or_mean(joints and joints.landmarks_3d for joints in shipped)
     reliabilities = {
         "maps, picked by feedback": chosen.reliability,
@@ -154,7 +154,9 @@ def real_photos(folder: Path, peer: MediaPipe | None) -> None:
     hands = [next(iter(spore.estimate(path, joints=True)), None) for path in paths]
     answers = {"spore": [hand and hand.landmarks_3d for hand in hands]}
     if peer:
-        answers["MediaPipe, full"] = [next(iter(found), None) for found in peer.skeletons(paths)]
+        theirs = peer.photos(paths, hands=1)
+        answers["MediaPipe, world landmarks"] = [next(iter(own.world), None) for own in theirs]
+        answers["MediaPipe, image landmarks"] = [next(iter(own.pixels), None) for own in theirs]
     rows = [("method", "found", "landmarks, mean (mm)", "median", "mean where found", "more / less reliable half")]
     for name, landmarks in answers.items():
         errors, found = landmark_errors(truth, landmarks_or_mean(landmarks)), [p is not None for p in landmarks]

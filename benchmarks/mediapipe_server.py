@@ -1,20 +1,38 @@
-"""MediaPipe Hands as a peer. It needs an interpreter of its own, so it answers lines of JSON on a pipe.
+"""MediaPipe Hands as a peer. It needs an interpreter of its own, so it answers pickles on a pipe.
 
 Import `MediaPipe` to ask; this file, run as a script, is the side that answers.
 """
 
 from __future__ import annotations
 
-import json
+import pickle
 import subprocess
 import sys
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+
+LITE, FULL = 0, 1
+
+
+class Answer(NamedTuple):
+    """One image's time in seconds, and its hands. Both kinds of landmarks are (hands, 21, 3), y down and z away."""
+
+    seconds: float
+    pixels: np.ndarray
+    world: np.ndarray
+    left: list[bool]
+
+    @property
+    def boxes(self) -> np.ndarray:
+        """(hands, 4): round the landmarks, widened on each side by 8% of the longer side."""
+        low, high = self.pixels[..., :2].min(axis=1), self.pixels[..., :2].max(axis=1)
+        margin = 0.08 * (high - low).max(axis=1, keepdims=True)
+        return np.hstack([low - margin, high - low + 2 * margin])
 
 
 class MediaPipe:
@@ -22,7 +40,7 @@ class MediaPipe:
 
     def __init__(self, python: str) -> None:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        self.process = subprocess.Popen([python, __file__], text=True, **pipes)
+        self.process = subprocess.Popen([python, __file__], **pipes)
 
     def __enter__(self) -> MediaPipe:
         return self
@@ -30,53 +48,53 @@ class MediaPipe:
     def __exit__(self, *exception: object) -> None:
         self.process.communicate()
 
-    def photos(self, paths: Iterable[Path], complexity: int = 1, hands: int = 1) -> list[tuple[float, np.ndarray]]:
-        """For each photo, the seconds taken and the (hands, 21, 2) landmarks in pixels."""
-        return self._ask(paths=[str(path) for path in paths], complexity=complexity, hands=hands)
+    def photos(self, images: Iterable[Path | np.ndarray], complexity: int = FULL, hands: int = 2) -> list[Answer]:
+        """Its answer to each file or BGR array. Two hands are its default."""
+        sent = [image if isinstance(image, Path) else (image.shape, image.tobytes()) for image in images]
+        return self._ask(photos=sent, complexity=complexity, hands=hands)
 
-    def skeletons(self, paths: Iterable[Path]) -> list[np.ndarray]:
-        """For each photo, the (hands, 21, 3) world landmarks in metres, by the full model."""
-        answers = self._ask(3, paths=[str(path) for path in paths], complexity=1, hands=1, world=True)
-        return [landmarks for _, landmarks in answers]
+    def video(self, path: Path, frames: int | None = None, complexity: int = FULL, hands: int = 1) -> list[Answer]:
+        """Its answer to each of the first `frames` frames of a video, while tracking."""
+        return self._ask(video=path, frames=frames, complexity=complexity, hands=hands)
 
-    def video(
-        self, path: Path, frames: int | None = None, complexity: int = 1, hands: int = 1
-    ) -> list[tuple[float, np.ndarray]]:
-        """The same for each of the first `frames` frames of a video, while tracking."""
-        return self._ask(video=str(path), frames=frames, complexity=complexity, hands=hands)
-
-    def _ask(self, axes: int = 2, **request: Any) -> list[tuple[float, np.ndarray]]:
-        print(json.dumps(request), file=self.process.stdin, flush=True)
-        if not (line := self.process.stdout.readline()):
-            raise OSError(f"{self.process.args[0]} could not run MediaPipe: install mediapipe==0.10.21 there")
-        return [(seconds, np.reshape(landmarks, (-1, 21, axes))) for seconds, landmarks in json.loads(line)]
+    def _ask(self, **request: Any) -> list[Answer]:
+        try:
+            pickle.dump(request, self.process.stdin)
+            self.process.stdin.flush()
+            rows = pickle.load(self.process.stdout)
+        except (EOFError, BrokenPipeError):
+            raise OSError(f"{self.process.args[0]} could not run MediaPipe: install mediapipe==0.10.21 there") from None
+        return [Answer(seconds, *np.reshape(points, (2, -1, 21, 3)), left) for seconds, points, left in rows]
 
 
 def answer(
-    complexity: int,
-    hands: int,
-    paths: list[str] | None = None,
-    video: str | None = None,
-    frames: int | None = None,
-    world: bool = False,
-) -> Iterator[tuple[float, list[list[tuple[float, ...]]]]]:
+    complexity: int, hands: int, photos: list[Any] | None = None, video: Path | None = None, frames: int | None = None
+) -> Iterator[tuple[float, list[Any], list[bool]]]:
     from mediapipe.python.solutions.hands import Hands
 
-    images = (cv2.imread(path) for path in paths) if video is None else decode(Path(video), frames)
     with Hands(static_image_mode=video is None, max_num_hands=hands, model_complexity=complexity) as model:
-        for image in images:
+        for image in map(_unpacked, photos) if video is None else decode(video, frames):
             rgb = cv2.cvtColor(image, cv2.COLOR_BGR2RGB)  # not timed: a user could decode straight to RGB
             start = time.perf_counter()
-            result = model.process(rgb)
+            found = model.process(rgb)
             seconds = time.perf_counter() - start
             height, width = image.shape[:2]
-            if world:
-                found = [[(p.x, p.y, p.z) for p in hand.landmark] for hand in result.multi_hand_world_landmarks or []]
-            else:
-                found = [
-                    [(p.x * width, p.y * height) for p in hand.landmark] for hand in result.multi_hand_landmarks or []
-                ]
-            yield seconds, found
+            pixels = [(p.x * width, p.y * height, p.z * width) for p in _points(found.multi_hand_landmarks)]
+            world = [(p.x, p.y, p.z) for p in _points(found.multi_hand_world_landmarks)]
+            # It takes every picture for a selfie, which is mirrored.
+            yield (
+                seconds,
+                [pixels, world],
+                [own.classification[0].label == "Right" for own in found.multi_handedness or []],
+            )
+
+
+def _points(hands: Any) -> Iterator[Any]:
+    return (point for hand in hands or [] for point in hand.landmark)
+
+
+def _unpacked(photo: Path | tuple[tuple[int, ...], bytes]) -> np.ndarray:
+    return cv2.imread(str(photo)) if isinstance(photo, Path) else np.frombuffer(photo[1], np.uint8).reshape(photo[0])
 
 
 def decode(path: Path, frames: int | None = None) -> Iterator[np.ndarray]:
@@ -90,5 +108,6 @@ def decode(path: Path, frames: int | None = None) -> Iterator[np.ndarray]:
 
 
 if __name__ == "__main__":
-    for line in sys.stdin:
-        print(json.dumps(list(answer(**json.loads(line)))), flush=True)
+    while sys.stdin.buffer.peek(1):
+        pickle.dump(list(answer(**pickle.load(sys.stdin.buffer))), sys.stdout.buffer)
+        sys.stdout.flush()

@@ -6,9 +6,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from spore.hand import skin_mask
 from spore.hand.images import read_image, read_mask
 from spore.hand.io.tables import read_table
-from spore.hand.skin import histogram_skin, skin_mask
+from spore.hand.skin import histogram_skin
 from spore.methods.comparison import markdown_table
 
 GUIDES = ("03", "05", "06")  # the subjects whose errors were studied while the method was designed

@@ -21,5 +21,5 @@ def real_data():
 @pytest.fixture
 def eager_processes(monkeypatch):
     """Any list of more than five images then goes to worker processes where they are allowed."""
-    monkeypatch.setattr("spore.hand.batches._BATCH", 1)
-    monkeypatch.setattr("spore.hand.batches._count_workers", lambda n_cores, *_: n_cores)
+    monkeypatch.setattr("spore.parallel.streams._BATCH", 1)
+    monkeypatch.setattr("spore.parallel.streams._count_workers", lambda n_cores, *_: n_cores)

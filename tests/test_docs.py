@@ -10,7 +10,12 @@ from spore.hand.images import write_image
 from spore.hand.video import write_video
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "training" / "README.md",
+    ROOT / "LICENSE-WEIGHTS.md",
+    *sorted((ROOT / "docs").glob("*.md")),
+]
 
 
 def samples(page):

@@ -252,7 +252,7 @@ def _outlines(canvas: np.ndarray, rng: np.random.Generator, damage: float) -> li
     # Small shapes lose their detail, hands and others alike.
     step = rng.uniform(1.5, 3.5) if rng.random() < 0.2 else 1.0
     canvas = cv2.resize((canvas > 0).astype(np.float32), None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
-    return [(regions.coarse(outline) + 0.5) * step - 0.5 for outline in regions.outlines(canvas > 0.5, most=3)]
+    return [(regions.coarse(outline) + 0.5) * step - 0.5 for outline in regions.outlines(canvas > 0.5)[:3]]
 
 
 def _noise(grain: float, rng: np.random.Generator, stretch: float = 1.0) -> np.ndarray:

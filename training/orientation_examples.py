@@ -1,13 +1,13 @@
-"""What the orientation model learns from: renders of hands as people hold them, flawed as real silhouettes are."""
+"""What the model for masks learns from: renders of hands as people hold them, flawed as real silhouettes are."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from spore.hand.anatomy import ARCH, FLEXIONS, JOINT_LIMITS, SPREADS, THUMB, skeleton
+from spore.hand.anatomy import FLEXIONS, JOINT_LIMITS, SPREADS, THUMB
 from spore.hand.datasets import training_scenes
 from spore.hand.finding import Silhouette, find_hands
-from spore.hand.geometry import angles_from_normal, hand_rotation
+from spore.hand.geometry import hand_rotation
 from spore.hand.joint_examples import add_clutter
 from spore.hand.poses import FREE_POSE, PLANAR_POSES, POSES
 from spore.hand.rendering import SIZE, iterate_masks
@@ -18,7 +18,22 @@ from spore.hand.scenes import Scenes
 BACKS = 0.1
 CLUTTERED = 0.25
 POSE_SHARES = ("open",) * 11 + PLANAR_POSES + tuple(POSES) + (FREE_POSE,) * 8
-PLANE = [0, 5, 9, 13, 17]  # the wrist and the knuckles
+
+
+def relaxed(scenes: Scenes, rng: np.random.Generator) -> np.ndarray:
+    """The joints as people really hold them. Fingers that lean towards the camera look much like a tilt."""
+    n, joints = len(scenes), scenes.joints.copy()
+    slack = (rng.random((n, 1)) < 0.5) * rng.random((n, 1))
+    straight = np.repeat(joints[:, FLEXIONS][:, 1::3] < 30, 3, axis=1)
+    joints[:, FLEXIONS] += straight * slack * np.tile(rng.uniform([-8, 0, 0], [30, 18, 10], (n, 3)), 4)
+    joints[:, FLEXIONS][:, ::3] -= ~straight[:, ::3] * rng.uniform(0, 35, (n, 1)) * (rng.random((n, 1)) < 0.5)
+    opposition, abduction, knuckle = joints[:, THUMB].T[:3]
+    opposition += slack[:, 0] * rng.uniform(0, 35, n) * (opposition < 40)
+    loose = (scenes.poses == "open") & (rng.random(n) < 0.4)
+    abduction[loose] = rng.uniform(18, 60, loose.sum())
+    knuckle[loose] += rng.uniform(-10, 25, loose.sum())
+    joints[loose, SPREADS] *= rng.uniform(0.5, 1.3, (loose.sum(), 3))
+    return joints.clip(*JOINT_LIMITS.T)
 
 
 def usual_scenes(n: int, seed: int) -> Scenes:
@@ -29,36 +44,12 @@ def usual_scenes(n: int, seed: int) -> Scenes:
     tilt = np.choose(kind, [rng.rayleigh(15, n).clip(max=60), 60 * np.sqrt(rng.random(n)), rng.uniform(60, 88, n)])
     direction = rng.uniform(0, 2 * np.pi, n)
 
-    # Fingers that lean towards the camera look much like a tilt, so the model must know how far they do.
-    joints = scenes.joints.copy()
-    relaxed = (rng.random((n, 1)) < 0.6) * rng.random((n, 1))
-    straight = np.repeat(joints[:, FLEXIONS][:, 1::3] < 30, 3, axis=1)
-    joints[:, FLEXIONS] += straight * relaxed * np.tile(rng.uniform(0, [36, 20, 12], (n, 3)), 4)
-    opposition, abduction, knuckle = joints[:, THUMB].T[:3]
-    opposition += relaxed[:, 0] * rng.uniform(0, 40, n) * (opposition < 40)
-    loose = (scenes.poses == "open") & (rng.random(n) < 0.4)
-    abduction[loose] = rng.uniform(14, 60, loose.sum())
-    knuckle[loose] += rng.uniform(-10, 35, loose.sum())
-    joints[loose, SPREADS] *= rng.uniform(0.4, 1.3, (loose.sum(), 3))
     return scenes.replace(
-        joints=joints.clip(*JOINT_LIMITS.T),
+        joints=relaxed(scenes, rng),
         back=rng.random(n) < BACKS,
+        hinge=rng.uniform(0.5, 1, n),
         rotation=hand_rotation(tilt * np.cos(direction), tilt * np.sin(direction), scenes.roll),
     )
-
-
-def knuckle_angles(scenes: Scenes, rng: np.random.Generator) -> np.ndarray:
-    """The (n, 2) angles of the plane through the wrist and the knuckles, where a real hand would have them.
-
-    Our model arches its palm evenly about that plane. In a real palm the index and middle metacarpals are fixed, and
-    the arch comes from the little finger's, which hinges forward, and the ring finger's, which goes half as far.
-    That hardly shows in an outline, but it turns the plane towards the thumb. Hands differ in how far they hinge.
-    """
-    points = skeleton(scenes.joints, scenes.people)[:, PLANE]
-    hinge = np.radians(scenes.joints[:, ARCH]) * rng.uniform(0.5, 1, len(scenes))
-    points[:, 3:, 2] += points[:, 3:, 1] * np.sin(np.outer(hinge, [0.5, 1]))
-    points = scenes.place(points)
-    return angles_from_normal(np.linalg.svd(points - points.mean(axis=1, keepdims=True))[2][:, 2])
 
 
 def found_silhouettes(scenes: Scenes, rng: np.random.Generator) -> Iterator[tuple[int, Silhouette]]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
-from orientation_examples import found_silhouettes, knuckle_angles, usual_scenes
+from orientation_examples import found_silhouettes, usual_scenes
 from tqdm import tqdm
 
 from spore.hand import HandEstimator
@@ -33,7 +33,7 @@ def projection_examples(
             axes.append(upright_axes(up, mirror))
             rows.append(row)
     thumb_right = scenes.thumb_right[rows] != np.resize(SIDES, len(rows))
-    angles = angles_in(np.array(axes), knuckle_angles(scenes, rng)[rows])
+    angles = angles_in(np.array(axes), scenes.angles[rows])
     return X[: len(rows)], angles, thumb_right, scenes.poses[rows]
 
 
@@ -47,7 +47,7 @@ def forest_examples(n: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
             pairs.append(np.array([shape_features(outline, up, mirror) for mirror in SIDES], np.float16))
             axes.append(upright_axes(up))
             rows.append(row)
-    return np.array(pairs), angles_in(np.array(axes), knuckle_angles(scenes, rng)[rows])
+    return np.array(pairs), angles_in(np.array(axes), scenes.angles[rows])
 
 
 def train_projection(renders: int) -> SymmetricRecipe:

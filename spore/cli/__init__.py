@@ -50,7 +50,7 @@ def build_parser() -> Parser:
 def _workers(arguments: argparse.Namespace) -> AbstractContextManager[None]:
     if "jobs" not in arguments:
         return nullcontext()
-    from spore.hand.batches import processes_allowed
+    from spore.parallel.streams import processes_allowed
 
     return processes_allowed()
 

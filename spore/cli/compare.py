@@ -1,6 +1,6 @@
-"""Print the paper's table of methods for your own images.
+"""Compare the default recipe, the paper's, and the paper's rivals on your own images.
 
-Every method learns from the paper's features. Errors are in degrees; p is a paired t-test against SPORE.
+Errors are in degrees; p is a paired t-test against SPORE. The rivals need angles, and learn from the paper's features.
 """
 
 import argparse
@@ -11,45 +11,25 @@ from spore.cli.messages import count, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("train", type=Path, metavar="TRAIN.csv", help="a labels file with angles, to learn from")
-    parser.add_argument("test", type=Path, metavar="TEST.csv", help="another, to score on")
-    parser.add_argument("--seeds", type=options.whole(1), default=1, metavar="N", help="runs to average (default: 1)")
+    add = parser.add_argument
+    add("train", type=Path, metavar="TRAIN", help="a labels file, or a folder with a subfolder for each pose")
+    add("test", type=Path, nargs="?", metavar="TEST", help="another, to score on (default: a third of TRAIN)")
+    add("--seeds", type=options.whole(1), default=1, metavar="N", help="runs to average (default: 1)")
     options.add_jobs(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    import numpy as np
+    from spore.cli.labelled import labelled_images
+    from spore.hand.rivals import compare_methods, joined, split_off
 
-    from spore.baselines import paper_methods
-    from spore.hand.estimator import HandEstimator
-    from spore.hand.labels import ANGLES, read_labels
-    from spore.methods.comparison import compare
-
-    features, angles, poses = [], [], []
-    sets = [(path, read_labels(path)) for path in (arguments.train, arguments.test)]
-    for path, labels in sets:
-        if labels.angles is None:
-            raise ValueError(f"{path}: needs azimuth and elevation, which are what the paper's methods predict")
-        X = HandEstimator("paper", n_jobs=arguments.jobs, verbose=1).transform(labels.images)
-        found = ~np.isnan(X[:, 0])
-        if not found.any():
-            raise ValueError(f"{path}: no hand was found in any of its images")
-        if not found.all():
-            say(f"{path}: left out {count(int((~found).sum()), 'image')} with no hand")
-        features.append(X[found])
-        angles.append(labels.angles[found])
-        if labels.poses is not None:
-            poses.append(labels.poses[found])
-
-    has_poses = len(poses) == len(sets)
-    table = compare(
-        paper_methods(has_poses, n_jobs=arguments.jobs),
-        np.concatenate(features),
-        np.concatenate(angles),
-        labels=np.concatenate(poses) if has_poses else None,
-        test=np.repeat([False, True], [len(part) for part in features]),
-        seeds=arguments.seeds,
-        target_names=ANGLES,
-        verbose=1,
-    )
+    train = labelled_images(arguments.train)
+    labels, is_test = split_off(train) if arguments.test is None else joined(train, labelled_images(arguments.test))
+    table, n_missed = compare_methods(labels, is_test, arguments.seeds, arguments.jobs)
+    if n_missed:
+        say(f"left out {count(n_missed, 'image')} with no hand")
     print(table)
+    for name, score in table.scores.items():
+        if score.cmae is not None and table.constant.cmae is not None and score.cmae >= table.constant.cmae:
+            say(f"spore: warning: {name} does not beat the constant guess on angles")
+        if score.accuracy is not None and score.accuracy <= (table.constant.accuracy or 0):
+            say(f"spore: warning: {name} does not beat the constant guess on poses")

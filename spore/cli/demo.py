@@ -1,6 +1,6 @@
-"""Try the shipped model on a rendered clip.
+"""Try the shipped model on our own renders.
 
-Prints the error on a turning hand, and writes a picture of six frames.
+Prints the error on a turning hand, and writes a picture: three frames of it, and three other hands.
 """
 
 import argparse
@@ -12,6 +12,15 @@ from spore.cli.paths import check_outputs, make_folder
 
 N_FRAMES = 90
 FOV = 60.0
+SIZE = (480, 360)
+OTHER_HANDS = {
+    "poses": ["v", "fist", "ok"],
+    "angles": [(-30, 15), (25, -20), (-20, 10)],
+    "roll": [25, -50, 0],
+    "left": [True, False, True],
+    "back": [True, True, False],
+    "seed": [3, 7, 11],
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,16 +38,20 @@ def run(arguments: argparse.Namespace) -> None:
     from spore.hand.drawing import draw
     from spore.hand.evaluation import Evaluation
     from spore.hand.images import write_image
+    from spore.hand.scenes import Scenes
+    from spore.hand.shading import render_photos
 
     check_outputs([arguments.output], [])
     make_folder(arguments.output.parent)
-    clip = (image for image, _ in turning_clip(N_FRAMES))
-    frames = options.hand_model(None).track(clip, order="bgr", fov=FOV, joints=arguments.joints)
+    model, clip = options.hand_model(None), (image for image, _ in turning_clip(N_FRAMES, SIZE))
+    frames = model.track(clip, order="bgr", fov=FOV, joints=arguments.joints)
     hands, pictures = [], []
     for frame in progress(frames, N_FRAMES, "frame"):
         hands.append(frame.hands[0] if frame.hands else None)
-        if frame.index % (N_FRAMES // 6) == 0:
+        if frame.index % (N_FRAMES // 3) == 0:
             pictures.append(draw(frame.image, frame.hands))
+    for photo in render_photos(Scenes.of(**OTHER_HANDS, fov=46, forearm=70), SIZE):
+        pictures.append(draw(photo, model.estimate(photo, order="bgr", joints=arguments.joints)))
     write_image(arguments.output, np.vstack([np.hstack(pictures[:3]), np.hstack(pictures[3:])]))
 
     print(f"The shipped model, on {N_FRAMES} rendered frames of a turning hand:")

@@ -16,19 +16,21 @@ from spore.cli import options
 from spore.cli.messages import MISTAKE, count, describe, printable, progress, say
 from spore.cli.rows import Row, RowFormat
 from spore.cli.sources import OVERLAY_COMMENT, Source
-from spore.hand.batches import map_in_order
 from spore.hand.drawing import draw
 from spore.hand.estimator import HandEstimator
 from spore.hand.images import read_image, write_image
+from spore.hand.tracking.filters import SMOOTHING
 from spore.hand.video import Video, write_video
 from spore.hand.window import Window
+from spore.parallel.streams import map_in_order
 
 
 def estimate_all(sources: Sequence[Source], arguments: Namespace) -> int:
     """Print every source's rows, and return the exit code. A source that fails is named, and the rest are done."""
     reader = _Reader(
         options.hand_model(arguments.model),
-        {name: getattr(arguments, name) for name in ("fov", "joints", "box", "face")},
+        {name: getattr(arguments, name) for name in ("fov", "joints", "hand", "mirrored", "box", "face")},
+        SMOOTHING if arguments.smoothing is None else arguments.smoothing,
         RowFormat(arguments.json, arguments.joints),
         arguments.show,
     )
@@ -49,6 +51,7 @@ def estimate_all(sources: Sequence[Source], arguments: Namespace) -> int:
 class _Reader:
     model: HandEstimator
     keywords: dict[str, Any]  # of `estimate` and `track`
+    smoothing: float
     row_format: RowFormat
     show: bool
 
@@ -90,7 +93,8 @@ class _Reader:
 
     def _track(self, source: Source) -> int:
         video = Video(source.address)
-        frames = self.model.track(video, **self.keywords)
+        frames = self.model.track(video, smoothing=self.smoothing, **self.keywords)
+        is_camera = isinstance(source.address, int)
         n_rows = 0
         with ExitStack() as stack:
             if source.is_live:
@@ -101,13 +105,11 @@ class _Reader:
             for frame in progress(frames, video.length, "frame", rows_follow=True):
                 self.row_format.print(self.row_format.rows(source.name, frame.index, frame.time, frame.hands))
                 n_rows += len(frame.hands)
-                if not (record or window):
-                    continue
-                picture = draw(frame.image, frame.hands)
                 if record:
-                    record(picture, frame.time)
+                    record(draw(frame.image, frame.hands), frame.time)
                 if window:
-                    time.sleep(0 if isinstance(source.address, int) else max(start + frame.time - time.monotonic(), 0))
+                    picture = draw(frame.image, frame.hands, mirror=is_camera and not self.keywords["mirrored"])
+                    time.sleep(0 if is_camera else max(start + frame.time - time.monotonic(), 0))
                     if not window.show(picture):
                         break
         return n_rows

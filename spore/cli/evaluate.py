@@ -38,8 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
     poses = None if labels.poses is None else respell(labels.poses, model.classes_.astype(str).tolist())
     evaluation = Evaluation.of(progress(hands, len(labels.images), "image"), labels.angles, poses)
     if evaluation.angles is None and evaluation.poses is None:
-        learned = "poses" if labels.poses is None else "angles"
-        raise ValueError(f"{arguments.labels}: has no {learned}, which are all that this model learned")
+        raise ValueError(f"{arguments.labels}: has no angles, which are all that this model learned")
     if evaluation.poses and (unknown := sorted(set(evaluation.poses[0]) - set(model.classes_))):
         say(f"spore: warning: the model never learned these poses, which count as wrong: {', '.join(unknown[:20])}")
     print(json.dumps(evaluation.summary()) if arguments.json else format_summary(evaluation.summary()))
@@ -63,4 +62,10 @@ def format_summary(summary: dict[str, Any]) -> str:
         ]
     if summary["pose_accuracy"] is not None:
         lines += ["poses right      {pose_accuracy:.1%} (best constant guess: {constant_pose_accuracy:.1%})"]
-    return "\n".join(lines).format_map(summary)
+    lines = [line.format_map(summary) for line in lines]
+    poses = summary["poses"] or {}
+    width = max(map(len, poses), default=0)
+    for pose, own in poses.items():
+        mistake = "" if own["mistaken_for"] is None else f", else most often {own['mistaken_for']}"
+        lines.append(f"  {pose:{width}}  {own['accuracy']:6.1%} of {own['samples']:,}{mistake}")
+    return "\n".join(lines)

@@ -40,10 +40,10 @@ def run(arguments: argparse.Namespace) -> int:
     import numpy as np
 
     from spore.atomic import adding
-    from spore.hand.batches import map_in_order
     from spore.hand.images import IMAGE_SUFFIXES
     from spore.hand.labels import Labels, write_labels
     from spore.hand.video import silence_opencv
+    from spore.parallel.streams import map_in_order
 
     silence_opencv()
     is_earlier_mask = partial(is_inside, folder=arguments.output / "masks")

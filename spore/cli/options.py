@@ -34,6 +34,14 @@ def between(low: float, high: float = math.inf) -> Callable[[str], float]:
     return parse
 
 
+def seconds(text: str) -> float:
+    """Parse a time of 0 or more."""
+    (value,) = numbers(1)(text)
+    if value < 0:
+        raise argparse.ArgumentTypeError(f"needs 0 or more seconds, not {text}")
+    return value
+
+
 def numbers(*counts: int) -> Callable[[str], tuple[float, ...]]:
     """Return a parser of finite numbers with commas between them, as many as one of `counts`."""
 

@@ -1,7 +1,6 @@
 """Print one row a hand, as CSV or as JSON Lines."""
 
 import json
-import math
 import sys
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -18,9 +17,9 @@ FIELDS = (
     *("pose_probability", "spread", "reliable", "thumb", "time"),
 )
 BOX_COLUMNS = ("x", "y", "width", "height")
-JOINT_FIELDS = ("handedness", "back", "joint_reliability")
+SIDE_FIELDS = ("handedness", "back")
 JOINT_COLUMNS = (
-    *JOINT_FIELDS,
+    "joint_reliability",
     *JOINT_NAMES,
     *(f"{name}_{axis}" for name in LANDMARK_NAMES for axis in "xy"),
     *(f"{name}_3d_{axis}" for name in LANDMARK_NAMES for axis in "xyz"),
@@ -28,13 +27,13 @@ JOINT_COLUMNS = (
 
 
 class RowFormat:
-    """What a row holds: `FIELDS` and the box; with `joints` the joints; and in JSON what is too nested for CSV."""
+    """What a row holds: `FIELDS`, the box, the side, any joints and the doubt; in JSON, also what is nested."""
 
     def __init__(self, as_json: bool, joints: bool) -> None:
         self.as_json = as_json
         self.joints = joints
         # It waits for the first source that can be read, so that a plain mistake prints only its message.
-        self.unprinted_header = [FIELDS + BOX_COLUMNS + (JOINT_COLUMNS if joints else ())]
+        self.unprinted_header = [(*FIELDS, *BOX_COLUMNS, *SIDE_FIELDS, *(JOINT_COLUMNS if joints else ()), "doubt")]
 
     def rows(self, source: str, frame: int, time: float | None, hands: Iterable[Hand]) -> list[Row]:
         """Return a frame's hands as plain values."""
@@ -64,30 +63,33 @@ class RowFormat:
             "thumb": hand.thumb,
             "time": _rounded(time, 3),
             "box": [int(value) for value in hand.box],
+            "handedness": hand.handedness,
+            "back": hand.back,
+            "doubt": hand.doubt,
         }
         if self.as_json:
             row["centre"] = _rounded(hand.centre)
             row["normal"] = _rounded(hand.normal, 4)
+            row["quaternion"] = _rounded(hand.quaternion, 4)
             row["alternative"] = hand.alternative and _rounded(asdict(hand.alternative))
             row["pose_probabilities"] = _rounded(hand.pose_probabilities, 3)
         if self.joints:
-            row |= {"handedness": hand.handedness, "back": hand.back}
             for name in ("joint_reliability", "joints", "landmarks", "landmarks_3d"):
                 row[name] = _rounded(getattr(hand, name))
         return row
 
     def _cells(self, row: Row) -> list[Any]:
-        cells = [row[name] for name in FIELDS] + row["box"]
+        cells = [row[name] for name in FIELDS] + row["box"] + [row[name] for name in SIDE_FIELDS]
         if self.joints:
-            cells += [row[name] for name in JOINT_FIELDS] + [row["joints"][name] for name in JOINT_NAMES]
+            cells += [row["joint_reliability"]] + [row["joints"][name] for name in JOINT_NAMES]
             cells += [value for point in row["landmarks"] + row["landmarks_3d"] for value in point]
-        return [str(cell).lower() if isinstance(cell, bool) else cell for cell in cells]
+        return [str(cell).lower() if isinstance(cell, bool) else cell for cell in (*cells, row["doubt"])]
 
 
 def _rounded(value: Any, digits: int = 2) -> Any:
-    """Round a number, or those in a dict or an array, to what JSON can hold: NaN becomes None."""
+    """Round a number, or those in a dict or an array, to what JSON can hold."""
     if isinstance(value, dict):
         return {name: _rounded(item, digits) for name, item in value.items()}
     if isinstance(value, Iterable):
         return [_rounded(item, digits) for item in value]
-    return None if value is None or math.isnan(value) else round(float(value), digits) + 0.0  # not -0.0
+    return None if value is None else round(float(value), digits) + 0.0  # not -0.0

@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--recipe", choices=("default", "paper"), default="default", help="our most accurate one, or the paper's own"
     )
+    parser.add_argument("--sheet", type=Path, metavar="PICTURE", help="draw the hands that it learned from")
     parser.add_argument("--seed", type=options.whole(0), default=0, metavar="N", help="the random seed (default: 0)")
     options.add_jobs(parser)
 
@@ -26,10 +27,18 @@ def run(arguments: argparse.Namespace) -> None:
     from spore.cli.labelled import labelled_images
     from spore.hand.estimator import HandEstimator
     from spore.hand.evaluation import Evaluation
+    from spore.hand.images import IMAGE_SUFFIXES, write_image
+    from spore.hand.sheets import contact_sheet
 
     labels = labelled_images(arguments.labels)
-    check_outputs([arguments.output], [arguments.labels, arguments.labels / "labels.csv", *labels.images])
-    make_folder(arguments.output.parent)
+    if arguments.sheet and (
+        arguments.sheet.suffix.lower() not in IMAGE_SUFFIXES or arguments.sheet == arguments.output
+    ):
+        raise ValueError(f"{arguments.sheet}: the sheet must be an image of its own, such as sheet.png")
+    outputs = [path for path in (arguments.output, arguments.sheet) if path]
+    check_outputs(outputs, [arguments.labels, arguments.labels / "labels.csv", *labels.images])
+    for path in outputs:
+        make_folder(path.parent)
     model = HandEstimator(arguments.recipe, n_jobs=arguments.jobs, random_state=arguments.seed, verbose=1)
     model.fit(labels.images, labels.angles, poses=labels.poses, groups=labels.subjects)
     model.set_params(n_jobs=-1, verbose=0).save(arguments.output)  # those were settings of this run alone
@@ -37,8 +46,15 @@ def run(arguments: argparse.Namespace) -> None:
     if len(model.missed_):
         say(f"left out {count(len(model.missed_), 'image')} with no hand, such as {labels.images[model.missed_[0]]}")
     say(f"wrote {arguments.output} ({arguments.output.stat().st_size / 1e6:.1f} MB)")
+    if arguments.sheet:
+        captions = [image.stem for image in labels.images] if labels.poses is None else labels.poses.tolist()
+        write_image(arguments.sheet, contact_sheet(labels.images, model.boxes_, captions))
+        say(f"wrote {arguments.sheet}")
     has_people = labels.subjects is not None and len(set(labels.subjects)) > 1
-    print(f"out-of-bag error, grouped by {'subject' if has_people else 'blocks of rows'}:")
+    if arguments.recipe == "paper":
+        print("out-of-bag error, by single rows as in the paper, which neighbouring frames flatter:")
+    else:
+        print(f"out-of-bag error, grouped by {'subject' if has_people else 'blocks of rows'}:")
     summary = Evaluation.out_of_bag(model, labels.angles, labels.poses).summary()
     print(format_summary(summary))
     if summary["cmae"] is not None and summary["cmae"] > summary["constant_cmae"]:

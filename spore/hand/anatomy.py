@@ -1,10 +1,16 @@
 """The articulated hand: its joints, its proportions, and the skeleton that they give.
 
 The hand's own axes are those of a right hand with its palm to the viewer: x towards the thumb, y from the wrist to the
-middle knuckle, z out of the palm. Lengths are millimetres, for an adult hand 185 mm long and 84 mm broad.
+middle knuckle, z out of the palm. They are fixed to the index and middle metacarpals, which do not move.
+Lengths are millimetres, for an adult hand 185 mm long and 84 mm broad.
 """
 
+import math
+import operator
+
+import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 FINGERS = ("index", "middle", "ring", "little")
 
@@ -39,6 +45,8 @@ BONES = (
     *((0, 1), (0, 5), (5, 9), (9, 13), (13, 17), (0, 17)),
     *((root + bone, root + bone + 1) for root in (1, 5, 9, 13, 17) for bone in range(3)),
 )
+_BONE_ENDS = np.array([np.eye(21)[end] - np.eye(21)[start] for start, end in BONES])
+PLANE = [0, 5, 9, 13, 17]  # the wrist and the knuckles
 PALM_CENTRE = np.array([-6.0, 48.0, 0.0])
 
 # A person is one factor a trait, 1 for the average hand. These are the factors' standard deviations among adults.
@@ -75,6 +83,8 @@ _SPREAD_SHARES = np.array([[0.7, -0.3, -0.3, -0.3], [0.4, 0.4, -0.6, -0.6], [0.1
 _ARCH_LIFT = np.array([0.11, -0.12, -0.1, 0.125])
 # ... and turns the fingers about their own length by these degrees, so that they close towards each other.
 _ARCH_TWIST = np.array([-0.25, 0.0, 0.3, 0.6])
+HINGE = 0.75
+_HINGE_SHARES = np.array([0, 0, 0.5, 1])
 
 
 def sample_people(n: int, rng: np.random.Generator, variety: float = 1.0) -> np.ndarray:
@@ -103,7 +113,7 @@ def people_from_scores(scores: np.ndarray) -> np.ndarray:
     return 1 + scores * np.array(list(_TRAIT_DEVIATIONS.values()))
 
 
-def skeleton(joints: np.ndarray, people: np.ndarray = AVERAGE_PERSON) -> np.ndarray:
+def skeleton(joints: np.ndarray, people: np.ndarray = AVERAGE_PERSON, hinge: ArrayLike = HINGE) -> np.ndarray:
     """Place the 21 landmarks of each hand.
 
     Parameters
@@ -111,6 +121,9 @@ def skeleton(joints: np.ndarray, people: np.ndarray = AVERAGE_PERSON) -> np.ndar
     joints : (n, 22) array
         Degrees, in the order of `JOINT_NAMES`.
     people : (n, len(TRAITS)) or (1, len(TRAITS)) array
+    hinge : float or (n,) array
+        The share of the palm's arch by which the little finger's metacarpal swings forward. The ring finger's goes
+        half as far, so the plane of a closing hand turns towards its thumb.
 
     Returns
     -------
@@ -119,34 +132,67 @@ def skeleton(joints: np.ndarray, people: np.ndarray = AVERAGE_PERSON) -> np.ndar
     """
     n = len(joints)
     roots, lengths = _digits(people)
-    angles = np.radians(joints)
+    along, inwards = digit_axes(joints, people)
+    bends = np.zeros((n, 5, 3))
+    bends[:, 0, 1:] = joints[:, 2:4]
+    bends[:, 1:] = joints[:, FLEXIONS].reshape(n, 4, 3)
+    bends = np.radians(bends.cumsum(axis=2))
 
-    # Each digit bends in one plane: it is swung about z, twisted about its own length, and then turned about y.
-    swing, twist, turn = np.zeros((3, n, 5))
+    digits = np.zeros((n, 5, 4, 3))
+    digits[:, :, 1:] = (lengths * np.cos(bends)).cumsum(axis=2)[..., None] * along[:, :, None]
+    digits[:, :, 1:] += (lengths * np.sin(bends)).cumsum(axis=2)[..., None] * inwards[:, :, None]
+    digits += roots[:, :, None]
+    swing = np.radians(joints[:, ARCH] * hinge)[:, None] * _HINGE_SHARES
+    digits[:, 1:, :, 2] += (joints[:, [ARCH]] * _ARCH_LIFT + roots[:, 1:, 1] * np.sin(swing))[..., None]
+    return np.concatenate([np.zeros((n, 1, 3)), digits.reshape(n, 20, 3)], axis=1)
+
+
+def digit_axes(joints: np.ndarray, people: np.ndarray = AVERAGE_PERSON) -> tuple[np.ndarray, np.ndarray]:
+    """The plane in which each digit bends: (n, 5, 3) unit vectors along the straight digit, and towards its pad."""
+    angles = np.radians(joints)
+    # A digit is twisted about its own length, swung about z, and then turned about y.
+    swing, twist, turn = np.zeros((3, len(joints), 5))
     swing[:, 0] = angles[:, 1]
     swing[:, 1:] = np.radians(_CLOSED + 2.5 * (people[:, [TRAITS["finger_drift"]]] - 1))
     swing[:, 1:] += angles[:, SPREADS] @ _SPREAD_SHARES
     twist[:, 0] = np.radians(90 - 28 * people[:, TRAITS["thumb_twist"]]) - 0.5 * angles[:, 0]
     twist[:, 1:] = -angles[:, [ARCH]] * _ARCH_TWIST
     turn[:, 0] = angles[:, 0]
-    bends = np.zeros((n, 5, 3))
-    bends[:, 0, 1:] = angles[:, 2:4]
-    bends[:, 1:] = angles[:, FLEXIONS].reshape(n, 4, 3)
-    bends = bends.cumsum(axis=2)
 
-    along = (lengths * np.cos(bends)).cumsum(axis=2)
-    inwards = (lengths * np.sin(bends)).cumsum(axis=2)
-    swing, twist, turn = swing[..., None], twist[..., None], turn[..., None]
-    aside, z = -inwards * np.sin(twist), inwards * np.cos(twist)
-    x, y = along * np.sin(swing) + aside * np.cos(swing), along * np.cos(swing) - aside * np.sin(swing)
+    x = np.array([np.sin(swing), -np.sin(twist) * np.cos(swing)])
+    y = np.array([np.cos(swing), np.sin(twist) * np.sin(swing)])
+    z = np.array([np.zeros_like(twist), np.cos(twist)])
+    along, inwards = np.stack([x * np.cos(turn) - z * np.sin(turn), y, x * np.sin(turn) + z * np.cos(turn)], axis=-1)
+    return along, inwards
 
-    digits = np.zeros((n, 5, 4, 3))
-    digits[:, :, 1:, 0] = x * np.cos(turn) - z * np.sin(turn)
-    digits[:, :, 1:, 1] = y
-    digits[:, :, 1:, 2] = x * np.sin(turn) + z * np.cos(turn)
-    digits += roots[:, :, None]
-    digits[:, 1:, :, 2] += (joints[:, [ARCH]] * _ARCH_LIFT)[..., None]
-    return np.concatenate([np.zeros((n, 1, 3)), digits.reshape(n, 20, 3)], axis=1)
+
+def plane_axes(landmarks: np.ndarray) -> np.ndarray:
+    """The hand's frame: (..., 3, 3) rotations for (..., 21, 3) landmarks.
+
+    The columns point across the hand towards the thumb, from the wrist to the middle knuckle, and along the normal of
+    the plane that fits the wrist and the four knuckles. That normal leaves a right hand's palm and a left hand's back.
+    """
+    palms = landmarks.take(PLANE, axis=-2).astype(float)
+    return np.array([_palm_axes(palm) for palm in palms.reshape(-1, 5, 3)]).reshape(*palms.shape[:-2], 3, 3)
+
+
+def _palm_axes(palm: np.ndarray) -> list[tuple[float, float, float]]:
+    """In plain numbers, which for one hand is five times as quick as arrays."""
+    x, y, z = cv2.PCACompute(palm, np.empty(0))[1][2].tolist()
+    wrist, index, middle, _, little = palm.tolist()
+    u, v, w = map(operator.sub, middle, wrist)
+    height = u * x + v * y + w * z
+    u, v, w = u - height * x, v - height * y, w - height * z
+    length = math.hypot(u, v, w) or 1
+    u, v, w = u / length, v / length, w / length
+    a, b, c = v * z - w * y, w * x - u * z, u * y - v * x
+    sign = math.copysign(1, a * (index[0] - little[0]) + b * (index[1] - little[1]) + c * (index[2] - little[2]))
+    return [(sign * a, u, sign * x), (sign * b, v, sign * y), (sign * c, w, sign * z)]
+
+
+def bone_length(landmarks: np.ndarray) -> float:
+    """The total length of the `BONES` between (21, 3) landmarks: a hand's size in any pose."""
+    return float(np.sqrt(np.square(_BONE_ENDS @ landmarks).sum(axis=1)).sum())
 
 
 def landmark_errors(truth: np.ndarray, estimate: np.ndarray) -> np.ndarray:
@@ -174,3 +220,6 @@ def _digits(people: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     finger = trait["finger_length"]
     factors = [trait["thumb_length"], finger * trait["index_length"], finger, finger, finger * trait["little_length"]]
     return roots, _LENGTHS * np.stack(factors, axis=1)
+
+
+AVERAGE_BONE_LENGTH = bone_length(skeleton(np.zeros((1, 22)))[0])

@@ -1,8 +1,7 @@
 """Boxes in a photo, and what they hold at a reduced size."""
 
+import cv2
 import numpy as np
-
-from spore.hand._sampling import sample
 
 Box = tuple[int, int, int, int]
 
@@ -26,6 +25,13 @@ def middle(box: Box) -> np.ndarray:
 def reduce(photo: np.ndarray, box: Box | None, size: float) -> tuple[np.ndarray, tuple[int, int], float]:
     """A box of a photo, or all of it, on at most `size` pixels a side, with its corner and its pixels' size there."""
     x, y, width, height = check_box(box, photo.shape) if box is not None else (0, 0, photo.shape[1], photo.shape[0])
-    crop = photo[y : y + height, x : x + width]
     step = max(max(width, height) / size, 1.0)
-    return sample(crop if crop.strides[1:] == (3, 1) else crop.copy(), step), (x, y), step
+    return resized(photo[y : y + height, x : x + width], 1 / step), (x, y), step
+
+
+def resized(photo: np.ndarray, scale: float) -> np.ndarray:
+    """A photo at another scale. Each pixel is the mean of at most 16, which is smooth, and quick for any photo."""
+    width, height = (max(round(side * scale), 1) for side in photo.shape[1::-1])
+    if scale < 0.45:
+        photo = cv2.resize(photo, (2 * width, 2 * height))
+    return cv2.resize(photo, (width, height))

@@ -9,7 +9,6 @@ from tqdm import tqdm
 
 from spore.atomic import adding
 from spore.hand.anatomy import JOINT_NAMES, TRAITS, WRIST, people_from_scores, sample_people
-from spore.hand.batches import map_in_order
 from spore.hand.geometry import hand_rotation
 from spore.hand.images import write_image
 from spore.hand.io.tables import write_table
@@ -18,6 +17,7 @@ from spore.hand.rendering import SIZE, render_masks
 from spore.hand.rendering.views import check_size
 from spore.hand.scenes import Scenes, framing_fov
 from spore.hand.shading import render_photos
+from spore.parallel.streams import map_in_order
 
 PAPER_SIZE = (320, 320)  # makes the paper's sets' outlines about 950 pixels long; the paper's are 800 to 1,400
 _SMALL_BATCH = 200_000  # pixels of masks that are rendered in one call
@@ -58,6 +58,7 @@ def _paper_scenes(n: int, n_people: int, poses: Sequence[str], seed: int) -> Sce
         fov=framing_fov(distance),
         forearm=rng.uniform(0, 10, n),
         roughness=0.5,
+        hinge=0,
         seed=rng.integers(2**31, size=n),
     )
 
@@ -123,9 +124,11 @@ def out_of_range_scenes(n: int = 1000, seed: int = 0) -> Scenes:
     )
 
 
-def turning_scenes(n_frames: int = 90, pose: str = "open", fov: float = 60.0, seed: int = 0) -> Scenes:
-    """One hand that turns and sways smoothly before a webcam, once round in 90 frames."""
-    phase = 2 * np.pi * np.arange(n_frames) / 90
+def turning_scenes(
+    n_frames: int = 90, pose: str = "open", fov: float = 60.0, seed: int = 0, *, period: float = 90
+) -> Scenes:
+    """One hand that turns and sways smoothly before a webcam, once round in `period` frames."""
+    phase = 2 * np.pi * np.arange(n_frames) / period
     angles = np.column_stack([32 * np.cos(phase), 24 * np.sin(phase)])
     joints = sample_joints([pose] * n_frames, np.random.default_rng(seed), looseness=0)
     joints[:, WRIST] = np.column_stack([-10 + 0.5 * angles[:, 1], 6 * np.sin(phase)])

@@ -18,7 +18,7 @@ _FRACTION = 4  # bits of sub-pixel position
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
-def draw(image: ImageLike, hands: Iterable[Hand], order: str = "bgr") -> np.ndarray:
+def draw(image: ImageLike, hands: Iterable[Hand], order: str = "bgr", *, mirror: bool = False) -> np.ndarray:
     """Draw hands on a copy of the photo or mask that they were found in.
 
     The ring lies in the hand's plane and the arrow is its normal. The inset is the posterior, with azimuth to the
@@ -30,6 +30,8 @@ def draw(image: ImageLike, hands: Iterable[Hand], order: str = "bgr") -> np.ndar
     hands : iterable of Hand
     order : {"bgr", "rgb"}
         The order of the channels in a colour array, and in the result.
+    mirror : bool
+        Whether to show the picture as a mirror would, as people expect of a camera. The labels stay readable.
 
     Returns
     -------
@@ -38,16 +40,21 @@ def draw(image: ImageLike, hands: Iterable[Hand], order: str = "bgr") -> np.ndar
     pixels = read_image(image, order)
     picture = pixels.copy() if pixels.ndim == 3 else cv2.cvtColor(pixels * np.uint8(90) + 25, cv2.COLOR_GRAY2BGR)
     unit = max(math.sqrt(picture.shape[0] * picture.shape[1]) / 600, 0.5)  # a line's width; all sizes follow it
-    for place, hand in enumerate(hands):
-        colour = _COLOURS[(place if hand.id is None else hand.id) % len(_COLOURS)] if hand.reliable else _DOUBTFUL
+    coloured = [(hand, _colour_of(hand, place)) for place, hand in enumerate(hands)]
+    for hand, colour in coloured:
         _stroke(picture, [hand.outline], colour, 1.6 * unit, closed=True)
         if hand.landmarks is not None:
             _draw_skeleton(picture, hand.landmarks, colour, unit)
-        if not math.isnan(hand.azimuth):
-            _draw_plane(picture, hand, colour, unit)
+        _draw_plane(picture, hand, colour, unit)
+    picture = cv2.flip(picture, 1) if mirror else picture
+    for place, (hand, colour) in enumerate(coloured):
         _draw_posterior(picture, hand, place, colour, unit)
-        _draw_label(picture, hand, colour, unit)
+        _draw_label(picture, hand, colour, unit, mirror)
     return picture if order == "bgr" else cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)
+
+
+def _colour_of(hand: Hand, place: int) -> Colour:
+    return _COLOURS[(place if hand.id is None else hand.id) % len(_COLOURS)] if hand.reliable else _DOUBTFUL
 
 
 def _draw_skeleton(picture: np.ndarray, landmarks: np.ndarray, colour: Colour, unit: float) -> None:
@@ -73,7 +80,7 @@ def _draw_posterior(picture: np.ndarray, hand: Hand, place: int, colour: Colour,
     """Insets stand in a row from the bottom left corner, as many as fit."""
     side, gap = round(92 * unit), round(8 * unit)
     left, top = gap + place * (side + gap), picture.shape[0] - gap - side
-    if hand.posterior is None or hand.grid is None or left + side > picture.shape[1] or top < 3 * side:
+    if left + side > picture.shape[1] or top < 3 * side:
         return
     heat = cv2.resize(np.sqrt(hand.posterior / hand.posterior.max()).T[::-1], (side, side))
     inset = cv2.applyColorMap((heat * 255).astype(np.uint8), cv2.COLORMAP_INFERNO)
@@ -86,10 +93,11 @@ def _draw_posterior(picture: np.ndarray, hand: Hand, place: int, colour: Colour,
     picture[top : top + side, left : left + side] = inset
 
 
-def _draw_label(picture: np.ndarray, hand: Hand, colour: Colour, unit: float) -> None:
-    name = [f"#{hand.id}"] * (hand.id is not None) + [hand.pose or "hand"] + ["(unsure)"] * (not hand.reliable)
+def _draw_label(picture: np.ndarray, hand: Hand, colour: Colour, unit: float, mirror: bool) -> None:
+    name = [f"#{hand.id}"] * (hand.id is not None) + [f"{hand.pose or 'hand'},", hand.handedness]
+    name += ["back" if hand.back else "palm"] + ["(unsure)"] * (not hand.reliable)
     angles = {"az": hand.azimuth, "el": hand.elevation, "roll": hand.roll}
-    figures = "  ".join(f"{word} {round(angle):+d}" for word, angle in angles.items() if not math.isnan(angle))
+    figures = "  ".join(f"{word} {round(angle):+d}" for word, angle in angles.items())
     lines = [(" ".join(name), colour), (figures, _WHITE)]
     scale, weight, pad = max(0.42 * unit, 0.3), max(1, round(0.8 * unit)), round(5 * unit)
     widths, heights = zip(*(cv2.getTextSize(text, _FONT, scale, weight)[0] for text, _ in lines), strict=True)
@@ -97,6 +105,7 @@ def _draw_label(picture: np.ndarray, hand: Hand, colour: Colour, unit: float) ->
     width, height = max(widths) + 2 * pad, 2 * row + pad
 
     x, y, box_width, box_height = hand.box
+    x = picture.shape[1] - x - box_width if mirror else x
     left = max(min(x + (box_width - width) // 2, picture.shape[1] - width), 0)
     top = y - height - pad if y >= height + pad else max(min(y + box_height + pad, picture.shape[0] - height), 0)
     plate = picture[top : top + height, left : left + width]

@@ -4,42 +4,40 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import KW_ONLY, dataclass, field
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from spore.checks import check_choice
-from spore.estimator import Estimator
+from spore.estimator import Estimator, reads_one_fit
 from spore.forests import Grid
+from spore.hand import teaching
 from spore.hand.batches import map_images
-from spore.hand.boxes import Box
-from spore.hand.finding import Silhouette, search
-from spore.hand.geometry import check_fov, normal_from_angles, sight_rotation
-from spore.hand.hand import Hand, expected_error
+from spore.hand.boxes import Box, check_box
+from spore.hand.evidence import Options, angles_recipe, density_of, hand_of, observe, point_of
+from spore.hand.finding import Silhouette
+from spore.hand.finding.photos import is_hand, sighting_in_box
+from spore.hand.geometry import Lens
+from spore.hand.hand import Hand
 from spore.hand.images import ImageLike, read_image, read_mask
-from spore.hand.recipes import RECIPES, Reading, Recipe, SymmetricRecipe
-from spore.hand.recipes.targets import HandTargets
-from spore.hand.recipes.turning import density_from, face_on
+from spore.hand.recipes import Recipe
 from spore.hand.shipped import shipped_model
 from spore.hand.skin import calibrate
 from spore.hand.tracking import Frame, track
+from spore.hand.tracking.filters import SMOOTHING
+from spore.hand.video import Video, VideoLike
 from spore.stored import require
 
 if TYPE_CHECKING:
     from spore.hand.joints import JointEstimator
 
-# A reliable hand is neither edge-on nor open to just any orientation.
-_EDGE_ON = math.cos(math.radians(60))
-_WIDEST_SPREAD = 22.0  # degrees
-
 
 @dataclass(eq=False, repr=False)
 class HandEstimator(Estimator, kind="hand_estimator"):
-    """Reads a hand's orientation and pose from its silhouette.
+    """Finds hands, and reads their orientation, pose and joints.
 
     An image is a path or an array, and a photo or a mask. A colour array needs ``order="bgr"`` or ``order="rgb"``.
 
@@ -59,10 +57,14 @@ class HandEstimator(Estimator, kind="hand_estimator"):
         The fitted model.
     missed_ : int ndarray
         The training images in which no hand was found, and which were left out.
+    boxes_ : int ndarray of shape (n, 4)
+        The box of the hand that it learned from in each training image; zeros for a missed one.
     oob_prediction_ : ndarray of shape (n, 2), or None without angles
-        Each training image's angles, by networks and trees that saw nothing of its group. NaN for a missed one.
+        Each training image's angles, by a model that saw nothing of its group. NaN for a missed one.
     oob_poses_ : str ndarray of shape (n,), or None without poses
         Likewise its pose, and "" for a missed one.
+    training_ : dict
+        What it learned from, and its out-of-bag scores: "images", "kind", "groups", "poses", "cmae", "pose_accuracy".
     """
 
     recipe: str = "default"
@@ -73,13 +75,15 @@ class HandEstimator(Estimator, kind="hand_estimator"):
 
     recipe_: Recipe = field(init=False)
     missed_: np.ndarray = field(init=False)
+    boxes_: np.ndarray = field(init=False)
     oob_prediction_: Any = field(init=False)
     oob_poses_: Any = field(init=False)
+    training_: dict[str, Any] = field(init=False)
 
     @classmethod
     def pretrained(cls) -> HandEstimator:
-        """The shipped model, which has learned from renders alone: either hand, at any roll, to 60 degrees of tilt."""
-        return copy.copy(shipped_model("orientation"))
+        """The shipped model: either hand, palm or back, at any roll and tilt."""
+        return copy.copy(shipped_model("hands"))
 
     @property
     def classes_(self) -> np.ndarray:
@@ -87,13 +91,13 @@ class HandEstimator(Estimator, kind="hand_estimator"):
         return self._recipe.classes_
 
     @property
-    def grid_(self) -> Grid | None:
-        """The grid of each `Hand.posterior`; None if no angles were learned."""
-        return self._recipe.grid_
+    def grid_(self) -> Grid:
+        """The grid of each `Hand.posterior`: the shipped model's, if no angles were learned."""
+        return angles_recipe(self._recipe).grid_
 
     @property
     def forest_(self) -> Any:
-        """The forest that gives the posterior."""
+        """The forest that it learned."""
         return self._recipe.forest_
 
     def fit(
@@ -105,7 +109,9 @@ class HandEstimator(Estimator, kind="hand_estimator"):
         *,
         order: str | None = None,
     ) -> Self:
-        """Learn from the largest hand in each image. Images are read a few at a time, and not kept.
+        """Learn from one hand in each image: the one that makes its pose, or else the largest.
+
+        Images are read a few at a time, and not kept. With only poses, the angles stay the shipped model's.
 
         Parameters
         ----------
@@ -118,69 +124,43 @@ class HandEstimator(Estimator, kind="hand_estimator"):
             Who or which recording each image shows. The posterior's width and the out-of-bag figures then hold for
             a new group. By default, blocks of neighbouring rows are groups.
         """
-        check_choice(self.recipe, "recipe", tuple(RECIPES))
-        targets = HandTargets.checked(angles, poses, groups)
-        n = len(targets.groups)
-        recipe = RECIPES[self.recipe](n_jobs=self.n_jobs, random_state=self.random_state, verbose=self.verbose)
+        check_choice(self.recipe, "recipe", teaching.RECIPES)
+        return self._set_fitted(**teaching.teach(self.get_params(), images, angles, poses, groups, order))
 
-        examples = list(map_images(partial(recipe.example, n), images, order, self.n_jobs, self.verbose))
-        require(len(examples) == n, f"there are {len(examples):,} images, but labels for {n:,}")
-        found = np.array([example is not None for example in examples])
-        require(found.sum() > 1, f"a hand was found in {found.sum()} of {n:,} images, and training takes at least 2")
-        points, proba = recipe.fit([example for example in examples if example is not None], *targets.of_rows(found))
-
-        oob_prediction = oob_poses = None
-        if points is not None:
-            oob_prediction = np.full((n, 2), np.nan)
-            oob_prediction[found] = points
-        if proba is not None:
-            oob_poses = np.zeros(n, recipe.classes_.dtype)
-            oob_poses[found] = recipe.classes_[proba.argmax(axis=1)]
-        missed = np.flatnonzero(~found)
-        return self._set_fitted(recipe_=recipe, missed_=missed, oob_prediction_=oob_prediction, oob_poses_=oob_poses)
-
+    @reads_one_fit
     def predict(self, images: Iterable[ImageLike], *, order: str | None = None, fov: float | None = None) -> np.ndarray:
-        """The azimuth and elevation of each image's largest hand: (n, 2) degrees, NaN where there is no hand."""
-        require(self.grid_ is not None, "this model learned only poses: use predict_hands or estimate")
-        check_fov(fov)
+        """The azimuth and elevation of each image's hand, as `predict_hands` picks it: (n, 2) degrees, or NaN."""
+        recipe, options = self.recipe_, Options(fov)
 
         def angles(_: int, image: np.ndarray) -> tuple[float, float]:
-            if fov is None and not self.recipe_.cuts_:
-                view = self.recipe_.view_in(image)
-                return self.point(None if view is None else self.recipe_.read(*view).density)
-            hands = self.recipe_.find(image)
-            return self.point(self._reading(hands[0], image.shape, fov)[0].density if hands else None)
+            if image.ndim == 2 and fov is None and recipe.grid_ is not None:  # the quick way, with nothing but angles
+                reading = recipe.read_largest(image)
+                return (math.nan,) * 2 if reading is None else point_of(recipe, density_of(reading, recipe.grid_))
+            hand = self._main_hand(image, options)
+            return (math.nan,) * 2 if hand is None else (hand.azimuth, hand.elevation)
 
         return np.array(list(map_images(angles, images, order, self.n_jobs, self.verbose))).reshape(-1, 2)
 
+    @reads_one_fit
     def predict_hands(
         self, images: Iterable[ImageLike], *, order: str | None = None, fov: float | None = None
     ) -> Iterator[Hand | None]:
-        """Yield each image's largest hand, or None, as the images are read."""
-        self._check_fitted()
-        check_fov(fov)
-
-        def largest(_: int, image: np.ndarray) -> Hand | None:
-            hands = self.recipe_.find(image)
-            return self.read(hands[0], image.shape, fov) if hands else None
-
-        return map_images(largest, images, order, self.n_jobs, self.verbose)
+        """Yield each image's largest hand, or None. In a photo, a taught model takes the clearest pose."""
+        options = Options(fov)
+        return map_images(lambda _, image: self._main_hand(image, options), images, order, self.n_jobs, self.verbose)
 
     def transform(self, images: Iterable[ImageLike], *, order: str | None = None) -> np.ndarray:
         """The features of each image's largest hand: (n, features) float32, NaN where there is no hand.
 
-        Before `fit`, they are those of the whole region as the image has it.
+        The default recipe gives the reader's features of photos, and those of the outline for masks.
         """
-        check_choice(self.recipe, "recipe", tuple(RECIPES))
-        recipe = getattr(self, "recipe_", RECIPES[self.recipe]())
+        check_choice(self.recipe, "recipe", teaching.RECIPES)
+        recipe, images = teaching.recipe_for(self.get_params(), images, order, getattr(self, "recipe_", None))
+        rows = map_images(lambda _, image: recipe.transform(image), images, order, self.n_jobs, self.verbose)
+        blank = np.full(recipe.n_features, np.nan, np.float32)
+        return np.fromiter((blank if row is None else row for row in rows), np.dtype((np.float32, len(blank))))
 
-        def features(_: int, image: np.ndarray) -> np.ndarray:
-            view = recipe.view_in(image)
-            return np.full(recipe.n_features, np.nan, np.float32) if view is None else recipe.features(*view)
-
-        rows = map_images(features, images, order, self.n_jobs, self.verbose)
-        return np.fromiter(rows, np.dtype((np.float32, recipe.n_features)))
-
+    @reads_one_fit
     def estimate(
         self,
         image: ImageLike,
@@ -188,6 +168,9 @@ class HandEstimator(Estimator, kind="hand_estimator"):
         order: str | None = None,
         fov: float | None = None,
         joints: bool | JointEstimator = False,
+        hand: str | None = None,
+        mirrored: bool = False,
+        boxes: Iterable[Box] | None = None,
         mask: ImageLike | None = None,
         box: Box | None = None,
         face: Box | None = None,
@@ -203,36 +186,75 @@ class HandEstimator(Estimator, kind="hand_estimator"):
             The camera's field of view in degrees, across the image's longer side. With it, angles are against the
             camera's axis; without it, against the line of sight to each hand.
         joints : bool or JointEstimator
-            Whether to add joint angles and landmarks; or the model to read them with, in place of the shipped one.
+            Whether to add joint angles and landmarks; or a model of your own that reads them from the outline.
+        hand : "left" or "right", optional
+            Which hand it is, if you know. That settles palm or back.
+        mirrored : bool
+            Whether the picture is a mirror image, as a selfie often is. It swaps `handedness`, and nothing else.
+        boxes : iterable of (x, y, width, height), optional
+            Hands that another detector found. In a photo each gives one `Hand`, in the same order.
         mask : path or array, optional
-            The photo's skin, in place of our own guess at it.
-        box, face : (x, y, width, height), optional
-            A patch of skin, or the face, to take the skin's colour from. The face is then never taken for a hand.
+            The photo's skin. Its shapes are the hands, and give their outlines.
+        box : (x, y, width, height), optional
+            A patch of skin or of a glove. If the networks see no hand, shapes of its colour are read as a mask.
+        face : (x, y, width, height), optional
+            A face, which is then never taken for a hand in a mask.
 
         Returns
         -------
         list of Hand
             Largest first; empty if there is no hand.
         """
-        self._check_fitted()
-        check_fov(fov)
-        image = read_image(image, order)
-        shown = image if mask is None else read_mask(mask)
-        require(shown.shape[:2] == image.shape[:2], f"the mask's shape is {shown.shape}, but the image's {image.shape}")
-        skin = None if box is None or shown.ndim == 2 else calibrate(image, box)
-        photo = image if image.ndim == 3 else None
-        hands = self.recipe_.find(shown, skin=skin, face=face)
-        return [self.read(hand, image.shape, fov, joints, photo) for hand in hands]
+        options, image, recipe = Options(fov, joints, hand, mirrored), read_image(image, order), self.recipe_
+        lens = Lens.of(image.shape, fov)
+        box, face = (None if given is None else check_box(given, image.shape) for given in (box, face))
+        require(boxes is None or mask is None, "give boxes or a mask, not both")
+        if boxes is not None:
+            hands = _in_boxes(recipe, image, [check_box(given, image.shape) for given in boxes], lens)
+        elif mask is not None:
+            hands = _in_mask(recipe, image, read_mask(mask), lens, face)
+        else:
+            hands = recipe.find(image, lens, face)
+            if box is not None and image.ndim == 3 and not hands:
+                hands = recipe.find(calibrate(image, box).mask(image), lens, face)
+        return [self._read(found, lens, options) for found in hands]
 
-    def track(self, source: Any, **options: Any) -> Iterator[Frame]:
-        """Follow the hands through a video file, a camera's index, or any iterable of frames.
+    @reads_one_fit
+    def track(
+        self,
+        source: VideoLike | Video,
+        *,
+        order: str | None = None,
+        fov: float | None = None,
+        joints: bool | JointEstimator = False,
+        hand: str | None = None,
+        mirrored: bool = False,
+        smoothing: float = SMOOTHING,
+        box: Box | None = None,
+        face: Box | None = None,
+    ) -> Iterator[Frame]:
+        """Follow the hands through a video file, a stream's URL, a camera's index, or any iterable of frames.
 
-        The keywords are those of `estimate`, but for `mask`. Each `Frame` has `index`, `time`, `image` and `hands`.
+        Parameters
+        ----------
+        source : path, URL, int or iterable of images
+        smoothing : float
+            The seconds over which a resting hand's answers are averaged. A moving hand's are averaged over less, so
+            that they keep up. 0 is frame by frame.
+        order, fov, joints, hand, mirrored, box, face
+            As in `estimate`. The two boxes are places in the first frame.
+
+        Returns
+        -------
+        iterator of Frame
+            Each has `index`, `time`, `image` and `hands`.
         """
-        self._check_fitted()
-        check_fov(options.get("fov"))
-        return track(self, source, **options)
+        options = Options(fov, joints, hand, mirrored)
+        require(0 <= smoothing < math.inf, f"smoothing must be 0 or more seconds, not {smoothing!r}")
+        video = source if isinstance(source, Video) else Video(source, order)  # refused now, not at the first frame
+        return track(self.recipe_, video, options, smoothing, box, face)
 
+    @reads_one_fit
     def read(
         self,
         silhouette: Silhouette,
@@ -241,32 +263,11 @@ class HandEstimator(Estimator, kind="hand_estimator"):
         joints: bool | JointEstimator = False,
         photo: np.ndarray | None = None,
     ) -> Hand:
-        """Read a hand that has been found already. A BGR `photo` helps `joints` to tell a palm from a back."""
-        reading, sight = self._reading(silhouette, image_shape, fov)
-        azimuth, elevation = self.point(reading.density)
-        names = self.classes_.tolist()
-        return Hand(
-            azimuth=azimuth,
-            elevation=elevation,
-            roll=silhouette.roll,
-            posterior=reading.density,
-            grid=self.grid_,
-            pose=None if reading.proba is None else names[reading.proba.argmax()],
-            pose_probabilities={} if reading.proba is None else dict(zip(names, reading.proba.tolist(), strict=True)),
-            thumb=reading.thumb or shipped_model("orientation").recipe_.thumb(silhouette.outline, silhouette.axis),
-            box=silhouette.box,
-            centre=tuple(silhouette.centre.tolist()),
-            mask=silhouette.mask,
-            outline=silhouette.outline,
-            reliable=self._is_reliable(silhouette, reading, (azimuth, elevation), sight),
-            **(_joint_fields(joints, silhouette, sight, photo) if joints else {}),
-        )
-
-    def point(self, density: np.ndarray | None) -> tuple[float, float]:
-        """The azimuth and elevation that this model answers for a density on `grid_`; NaN for None."""
-        if density is None or self.grid_ is None:
-            return math.nan, math.nan
-        return tuple(self.grid_.point(density[None], self.recipe_.point)[0].tolist())
+        """Read one result of `find_hands`. A mask's silhouette is read from the pixels of its BGR `photo`, if given."""
+        options, lens = Options(fov, joints), Lens.of(image_shape, fov)
+        if photo is not None and silhouette.sighting is None:
+            silhouette = _seen_in(photo, silhouette, lens)
+        return self._read(silhouette, lens, options)
 
     @property
     def _recipe(self) -> Recipe:
@@ -274,51 +275,42 @@ class HandEstimator(Estimator, kind="hand_estimator"):
             self._refuse_unfitted()
         return self.recipe_
 
-    @property
-    def _is_taught(self) -> bool:
-        """Whether it has learned a user's hands, which may be shapes that the finder thinks little of."""
-        return not isinstance(self.recipe_, SymmetricRecipe)
+    def _read(self, hand: Silhouette, lens: Lens | None, options: Options) -> Hand:
+        return hand_of(observe(self.recipe_, hand, lens, options, options.left), self.classes_, options.mirrored)
 
-    def _reading(
-        self, silhouette: Silhouette, image_shape: tuple[int, ...], fov: float | None
-    ) -> tuple[Reading, np.ndarray | None]:
-        """The recipe's reading with its density in camera axes, and the rotation from the line of sight's to those."""
-        recipe, sight = self._recipe, None
-        if fov is not None:
-            sight = sight_rotation(silhouette.centre.tolist(), image_shape, fov)
-            silhouette = face_on(silhouette, sight, image_shape, fov)
-        reading = recipe.read(*recipe.view(silhouette))
-        axes = reading.axes if sight is None else sight if reading.axes is None else sight @ reading.axes
-        if axes is not None and reading.density is not None:
-            reading = reading._replace(density=density_from(axes, reading.density, recipe.grid_), axes=None)
-        return reading, sight
-
-    def _is_reliable(
-        self, silhouette: Silhouette, reading: Reading, angles: tuple[float, float], sight: np.ndarray | None
-    ) -> bool:
-        if not reading.familiar or expected_error(reading.density, self.grid_, angles) > _WIDEST_SPREAD:
-            return False
-        if self._is_taught:
-            return silhouette.score >= search.LIKELY
-        facing = normal_from_angles(angles) @ ((0, 0, 1) if sight is None else sight[:, 2])
-        return bool(silhouette.score >= search.SURE and not silhouette.cut_off and facing > _EDGE_ON)
+    def _main_hand(self, image: np.ndarray, options: Options) -> Hand | None:
+        lens = Lens.of(image.shape, options.fov)
+        found = self.recipe_.find(image, lens)
+        is_choosy = self.recipe_.is_taught and image.ndim == 3 and len(self.classes_)
+        hands = [self._read(hand, lens, options) for hand in (found if is_choosy else found[:1])]
+        return max(
+            hands, key=lambda hand: (hand.reliable, max(hand.pose_probabilities.values(), default=0)), default=None
+        )
 
     def _check_loaded(self) -> None:
         require(isinstance(self.recipe_, Recipe) and self.recipe_.__sklearn_is_fitted__(), "it holds no model")
 
 
-def _joint_fields(
-    joints: bool | JointEstimator, silhouette: Silhouette, sight: np.ndarray | None, photo: np.ndarray | None
-) -> dict[str, Any]:
-    from spore.hand.joints import JointEstimator  # which brings in the renderer
+def _in_boxes(recipe: Recipe, image: np.ndarray, boxes: Sequence[Box], lens: Lens | None) -> list[Silhouette]:
+    if image.ndim == 3:
+        return [recipe.outline(image, sighting_in_box(image, box, lens)) for box in boxes]
+    hands = []
+    for x, y, width, height in boxes:
+        part, window = np.zeros_like(image), np.s_[y : y + height, x : x + width]
+        part[window] = image[window]
+        hands += recipe.find(part)[:1]
+    return hands
 
-    model = joints if isinstance(joints, JointEstimator) else JointEstimator.pretrained()
-    found = model.read(silhouette, sight, photo)
-    return {
-        "joints": found.angles,
-        "landmarks": found.landmarks,
-        "landmarks_3d": found.landmarks_3d,
-        "joint_reliability": found.reliability,
-        "handedness": found.hand,
-        "back": bool(found.back),
-    }
+
+def _in_mask(
+    recipe: Recipe, image: np.ndarray, mask: np.ndarray, lens: Lens | None, face: Box | None
+) -> list[Silhouette]:
+    require(mask.shape == image.shape[:2], f"the mask's shape is {mask.shape}, but the image's {image.shape}")
+    hands = recipe.find(mask, lens, face)
+    return hands if image.ndim == 2 else [_seen_in(image, hand, lens) for hand in hands]
+
+
+def _seen_in(photo: np.ndarray, hand: Silhouette, lens: Lens | None) -> Silhouette:
+    """A mask's hand with what the reader sees in its place, if that is a hand."""
+    sighting = sighting_in_box(photo, hand.box, lens)
+    return replace(hand, sighting=sighting) if is_hand(sighting) else hand

@@ -1,5 +1,6 @@
 """Score a model's answers against labels. A missed hand counts as the angles (0, 0) and a wrong pose."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -22,9 +23,9 @@ class Evaluation:
     ----------
     found : (n,) bool array
     angles : pair of (n, 2) arrays, or None
-        True and predicted, in degrees. None unless both the labels and the model have angles.
+        True and predicted, in degrees. None unless the labels have angles.
     poses : pair of (n,) arrays of str, or None
-        Likewise.
+        Likewise, and None too for a model that learned no poses.
     examples : dict of int to Hand
         A few rows' whole answers, to plot.
     """
@@ -47,7 +48,7 @@ class Evaluation:
                     examples[row] = hand
         return cls(
             found,
-            None if angles is None or np.isnan(estimates).any() else (angles, estimates),
+            None if angles is None else (angles, estimates),
             None if poses is None or not all(names) else (poses, np.array(names)),
             examples,
         )
@@ -76,6 +77,17 @@ class Evaluation:
             "mirror_flips": self.angles and metrics.mirror_flips(*self.angles),
             "constant_cmae": self.angles and metrics.constant_cmae(self.angles[0]),
             "constant_pose_accuracy": self.poses and metrics.constant_accuracy(self.poses[0]),
+            "poses": self.poses
+            and {pose: self._of_pose(pose, *self.poses) for pose in sorted(set(self.poses[0].tolist()))},
+        }
+
+    def _of_pose(self, pose: str, truth: np.ndarray, answers: np.ndarray) -> dict[str, Any]:
+        rows = truth == pose
+        mistakes = Counter(answers[rows & (answers != pose)].tolist())
+        return {
+            "samples": int(rows.sum()),
+            "accuracy": float(np.mean(answers[rows] == pose)),
+            "mistaken_for": max(mistakes, key=mistakes.__getitem__, default=None),
         }
 
     def figures(self) -> dict[str, Any]:
@@ -86,7 +98,7 @@ class Evaluation:
             constant = metrics.constant_guess(truth)
             figures["error_curve"] = plots.error_curves(truth, {"model": prediction, "best constant": constant})
             figures["true_against_predicted"] = plots.true_against_predicted(truth, prediction)
-            if (hands := list(self.examples.values())) and hands[0].grid is not None:
+            if hands := list(self.examples.values()):
                 densities = np.array([hand.posterior for hand in hands])
                 figures["posteriors"] = plots.posteriors(hands[0].grid, densities, truth[list(self.examples)])
         if self.poses:

@@ -1,9 +1,18 @@
 """Angles, normals and rotations in camera axes: x right, y up, z towards the viewer."""
 
 import math
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
+
+_NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
+
+
+def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The cross product along the last axis. On a few vectors it takes a fifth of the time of `numpy.cross`."""
+    return first[..., _NEXT] * second[..., _LAST] - first[..., _LAST] * second[..., _NEXT]
 
 
 def normal_from_angles(angles: ArrayLike) -> np.ndarray:
@@ -36,7 +45,7 @@ def hand_rotation(azimuth: ArrayLike, elevation: ArrayLike, roll: ArrayLike) -> 
     x, y = -np.sin(np.radians(roll)), np.cos(np.radians(roll))
     along = np.stack([x * nz, y * nz, -x * nx - y * ny], axis=-1)
     along /= np.linalg.norm(along, axis=-1, keepdims=True)
-    return np.stack([np.cross(along, normal), along, normal], axis=-1)
+    return np.stack([cross(along, normal), along, normal], axis=-1)
 
 
 def check_fov(fov: float | None) -> None:
@@ -45,27 +54,42 @@ def check_fov(fov: float | None) -> None:
         raise ValueError(f"fov must lie between 0 and 180 degrees, not {fov}")
 
 
-def focal_length(image_shape: tuple[int, ...], fov: float) -> float:
-    """The focal length in pixels, for a field of view in degrees across the image's longer side."""
-    check_fov(fov)
-    return max(image_shape[:2]) / 2 / math.tan(math.radians(fov) / 2)
+def shortest_turn(start: ArrayLike, end: ArrayLike) -> np.ndarray:
+    """The 3 x 3 rotation that takes one unit vector to another about the axis square to both."""
+    start, end = np.asarray(start), np.asarray(end)
+    both = start + end
+    return np.eye(3) + 2 * end[:, None] * start - both[:, None] * both / (1 + start @ end + 1e-12)
 
 
-def sight_rotation(point: tuple[float, float], image_shape: tuple[int, ...], fov: float) -> np.ndarray:
-    """The 3 x 3 rotation that takes directions seen along the line of sight to camera axes.
+def quaternion_of(rotation: np.ndarray) -> np.ndarray:
+    """The unit quaternion (x, y, z, w), with w not below 0, of a 3 x 3 rotation."""
+    vector = cv2.Rodrigues(rotation)[0][:, 0]
+    half = np.linalg.norm(vector) / 2
+    return np.append(vector * np.sinc(half / np.pi) / 2, np.cos(half))
 
-    Parameters
-    ----------
-    point : (x, y) in pixels
-        Where the line of sight meets the image.
-    image_shape : (height, width, ...)
-    fov : float
-        The field of view across the image's longer side, in degrees.
-    """
-    height, width = image_shape[:2]
-    focal = focal_length(image_shape, fov)
-    x, y = (width - 1) / 2 - point[0], point[1] - (height - 1) / 2
-    length = math.hypot(x, y, focal)
-    x, y, z = x / length, y / length, focal / length
-    k = 1 / (1 + z)  # the shortest turn from (0, 0, 1) to (x, y, z), which points from the hand to the camera
-    return np.array([[1 - k * x * x, -k * x * y, x], [-k * x * y, 1 - k * y * y, y], [-x, -y, z]])
+
+class Lens(NamedTuple):
+    """A pinhole camera: its focal length, and the image's centre as x + iy, in pixels."""
+
+    focal: float
+    centre: complex
+
+    @classmethod
+    def of(cls, image_shape: tuple[int, ...], fov: float | None) -> "Lens | None":
+        """The lens with a field of view in degrees across the image's longer side; None for None."""
+        if fov is None:
+            return None
+        height, width = image_shape[:2]
+        return cls(max(height, width) / 2 / math.tan(math.radians(fov) / 2), complex(width - 1, height - 1) / 2)
+
+    def sight(self, point: complex) -> np.ndarray:
+        """The 3 x 3 rotation that takes directions seen along the line of sight through a pixel to camera axes."""
+        offset = point - self.centre
+        towards = np.array([-offset.real, offset.imag, self.focal])
+        return shortest_turn((0, 0, 1), towards / math.hypot(abs(offset), self.focal))
+
+    def stretch(self, point: complex) -> np.ndarray:
+        """The 2 x 2 matrix by which the image near a pixel is drawn out, away from the centre."""
+        offset = (point - self.centre) / self.focal
+        outwards = np.array([offset.real, offset.imag])
+        return np.eye(2) + np.outer(outwards, outwards) / (1 + math.hypot(abs(offset), 1))

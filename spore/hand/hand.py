@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from spore.hand.geometry import hand_rotation, normal_from_angles
+from spore.hand.geometry import hand_rotation, normal_from_angles, quaternion_of
 
 if TYPE_CHECKING:
     from spore.forests import Grid
@@ -36,10 +35,10 @@ class Hand:
     Attributes
     ----------
     azimuth, elevation : float
-        atan2(nx, nz) and asin(ny) of `normal`, in degrees. NaN from a model that learned only poses.
+        atan2(nx, nz) and asin(ny) of `normal`, in degrees.
     roll : float
         Degrees in the image: 0 with the fingers up, growing anticlockwise.
-    posterior : ndarray of shape (azimuths, elevations), or None
+    posterior : ndarray of shape (azimuths, elevations)
         The probability of each cell of `grid`.
     pose : str or None
         The likeliest of `pose_probabilities`. None from a model that learned only angles.
@@ -53,14 +52,16 @@ class Hand:
         The silhouette inside `box`.
     outline : ndarray of shape (n, 2)
         The silhouette's edge in the image's pixels.
-    reliable : bool
-        Whether the model can judge this shape.
+    handedness : {"left", "right"}
+        The person's hand.
+    back : bool
+        Whether the camera sees its back.
+    doubt : str or None
+        Why the answer is not to be relied on, in a few words; None if it is `reliable`.
     id : int or None
         The hand's identity in a video.
     joints, landmarks, landmarks_3d, joint_reliability
         With ``joints=True``: named angles in degrees; (21, 2) pixels; (21, 3) in camera axes; a score from 0 to 1.
-    handedness, back
-        With ``joints=True``: the person's "left" or "right" hand, in an unmirrored image; whether its back is seen.
     """
 
     azimuth: float
@@ -70,19 +71,24 @@ class Hand:
     thumb: str
     box: tuple[int, int, int, int]
     centre: tuple[float, float]
-    reliable: bool
+    handedness: str
+    back: bool
+    doubt: str | None
     id: int | None = None
     pose_probabilities: dict[str, float] = field(repr=False)
-    posterior: np.ndarray | None = field(repr=False)
-    grid: Grid | None = field(repr=False)
+    posterior: np.ndarray = field(repr=False)
+    grid: Grid = field(repr=False)
     mask: np.ndarray = field(repr=False)
     outline: np.ndarray = field(repr=False)
     joints: dict[str, float] | None = field(default=None, repr=False)
     landmarks: np.ndarray | None = field(default=None, repr=False)
     landmarks_3d: np.ndarray | None = field(default=None, repr=False)
     joint_reliability: float | None = field(default=None, repr=False)
-    handedness: str | None = field(default=None, repr=False)
-    back: bool | None = field(default=None, repr=False)
+
+    @property
+    def reliable(self) -> bool:
+        """Whether there is no `doubt`."""
+        return self.doubt is None
 
     @property
     def normal(self) -> np.ndarray:
@@ -94,6 +100,11 @@ class Hand:
         """A 3 x 3 matrix whose columns are across the hand, wrist to fingers, and `normal`."""
         return hand_rotation(self.azimuth, self.elevation, self.roll)
 
+    @property
+    def quaternion(self) -> np.ndarray:
+        """`rotation` as a unit quaternion in SciPy's order: x, y, z, w."""
+        return quaternion_of(self.rotation)
+
     @cached_property
     def spread(self) -> float:
         """The error to expect in either angle, in degrees: the posterior's mean absolute deviation from the answer."""
@@ -101,16 +112,12 @@ class Hand:
 
     @cached_property
     def alternative(self) -> Alternative | None:
-        """The highest peak away from the answer's own, or None. It is usually the mirror image (-a, -e)."""
-        if self.posterior is None or self.grid is None:
-            return None
+        """The highest peak away from the answer's own, or None. In a mask it is usually the mirror image (-a, -e)."""
         return _second_mode(self.posterior, self.grid, (self.azimuth, self.elevation))
 
 
-def expected_error(density: np.ndarray | None, grid: Grid | None, angles: tuple[float, float]) -> float:
-    """A density's mean absolute deviation from `angles`, in degrees, over both of them; NaN without one."""
-    if density is None or grid is None:
-        return math.nan
+def expected_error(density: np.ndarray, grid: Grid, angles: tuple[float, float]) -> float:
+    """A density's mean absolute deviation from `angles`, in degrees, over both of them."""
     in_azimuth = density.sum(axis=1) @ np.abs(grid.centres[0] - angles[0])
     in_elevation = density.sum(axis=0) @ np.abs(grid.centres[1] - angles[1])
     return float(in_azimuth + in_elevation) / 2

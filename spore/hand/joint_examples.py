@@ -29,7 +29,7 @@ def joint_scenes(n: int, seed: int = 0, joints: np.ndarray | None = None) -> Sce
     views = rng.normal(0, 21, (n, 2)).clip(-89, 89)
     views[:, 0] += 180 * (rng.random(n) < 0.2)
     anywhere = np.column_stack([rng.uniform(-180, 180, n), np.degrees(np.arcsin(rng.uniform(-1, 1, n)))])
-    scenes = training_scenes(n, seed, poses=["open", "open", *POSES, *[FREE_POSE] * 16])
+    scenes = training_scenes(n, seed, poses=["open", "open", *POSES, *[FREE_POSE] * 16]).replace(hinge=0)  # as it fits
     scenes = scenes.viewed_from(np.where(rng.random((n, 1)) < 0.4, anywhere, views))
     return scenes if joints is None else scenes.replace(joints=joints[rng.integers(len(joints), size=n)])
 
@@ -54,7 +54,7 @@ def flawed_silhouettes(
             yield from ((row, hand) for hand in find_hands(mask, expected=True)[:1])
             continue
         wrist, axis, knuckle = wrists[row], axes[row], landmarks[row, 9]
-        for region in regions.outlines(mask, most=1):
+        for region in regions.outlines(mask)[:1]:
             outline = _outline.cut(region, axis[0], axis[1], wrist @ axis, knuckle[0], knuckle[1])
             if len(outline) > 40:
                 yield row, Silhouette(outline, region, (wrist + knuckle) / 2, 42 * scales[row], wrist, axis, 1.0, False)

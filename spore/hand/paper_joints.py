@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Self
 
-import cv2
 import numpy as np
 
 from spore.estimator import Estimator, all_or_nothing
 from spore.hand.anatomy import JOINT_LIMITS, sample_people
+from spore.hand.papers.moments import hu_moments, unsigned
 from spore.hand.rendering import iterate_masks
 from spore.hand.scenes import Scenes
 from spore.methods.specialized_maps import Selection, SpecializedMaps
@@ -40,24 +40,7 @@ def sphere_scenes(joints: np.ndarray, seed: int = 0) -> tuple[Scenes, np.ndarray
 def scenes_from_angles(angles: np.ndarray) -> Scenes:
     """The average right hand at (n, 24) joint and view angles."""
     joints = angles[:, :22].clip(*JOINT_LIMITS.T)
-    return Scenes.of(roll=np.zeros(len(angles)), joints=joints).viewed_from(angles[:, 22:])
-
-
-def hu_moments(masks: Iterable[np.ndarray]) -> np.ndarray:
-    """The masks' Hu moments, (n, 7), rescaled one to one: raw, a few rows would set their whole scale."""
-    raw = np.array([cv2.HuMoments(cv2.moments(np.asarray(mask, bool).view(np.uint8)))[:, 0] for mask in masks])
-    # The first is the spread, a disc's being the least at 0.159. The next three are squared lengths of complex moments.
-    spread, (long, triangular, lopsided) = raw[:, 0].clip(0.156), np.sqrt(raw[:, 1:4].T) + 1e-12
-    second, third, fourth = long / spread, np.sqrt(triangular / spread**1.5), np.sqrt(lopsided / spread**1.5)
-    # The last three hold the angles between those. An angle counts for less where the lengths are short.
-    cosine, sine = raw[:, [4, 6]].T / (triangular * lopsided**3) * np.sqrt(third * fourth)
-    lean = raw[:, 5] / (long * lopsided**2) * np.sqrt(second) * fourth
-    return np.column_stack([np.log(spread - 0.155), second, third, fourth, cosine, lean, sine])
-
-
-def unsigned(moments: np.ndarray) -> np.ndarray:
-    """The (n, 7) moments without the last one's sign, which is all that tells a silhouette from its mirror image."""
-    return np.column_stack([moments[:, :6], np.abs(moments[:, 6])])
+    return Scenes.of(roll=np.zeros(len(angles)), joints=joints, hinge=0).viewed_from(angles[:, 22:])
 
 
 def from_opposite_side(angles: np.ndarray, where: np.ndarray) -> np.ndarray:

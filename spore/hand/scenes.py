@@ -1,11 +1,12 @@
 """Posed hands in front of a camera: what the renderer draws, and the truth about it."""
 
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from spore.hand.anatomy import AVERAGE_PERSON, PALM_CENTRE, skeleton
+from spore.hand.anatomy import AVERAGE_PERSON, HINGE, PALM_CENTRE, plane_axes, skeleton
 from spore.hand.geometry import angles_from_normal, hand_rotation, normal_from_angles
 from spore.hand.poses import sample_joints
 
@@ -46,6 +47,8 @@ class Scenes:
         Fixes each scene's edge noise, colours and light.
     poses, subjects : (n,) arrays
         The pose's name, and the person's number.
+    hinge : (n,) array
+        How far the bones behind the ring and little fingers swing forward as the palm arches: see `skeleton`.
     """
 
     joints: np.ndarray
@@ -60,6 +63,7 @@ class Scenes:
     seed: np.ndarray
     poses: np.ndarray
     subjects: np.ndarray
+    hinge: np.ndarray
 
     @classmethod
     def of(cls, poses: Any = "open", angles: Any = (0, 0), roll: Any = 0, **changes: Any) -> "Scenes":
@@ -83,6 +87,7 @@ class Scenes:
             seed=np.arange(n),
             poses=poses,
             subjects=np.zeros(n, int),
+            hinge=np.full(n, HINGE),
         ).replace(**changes)
 
     def replace(self, **changes: Any) -> "Scenes":
@@ -112,11 +117,16 @@ class Scenes:
         """(n,) bool: whether the thumb is on the right, seen with the fingers up."""
         return self.left == self.back
 
-    @property
+    @cached_property
+    def skeleton(self) -> np.ndarray:
+        """(n, 21, 3) landmarks in the hand's own axes."""
+        return skeleton(self.joints, self.people, self.hinge)
+
+    @cached_property
     def axes(self) -> np.ndarray:
         """(n, 3, 3): the hand's own axes as columns, in camera axes. A left hand's are mirrored."""
         signs = np.stack([np.where(self.thumb_right, 1, -1), np.ones(len(self)), np.where(self.back, -1, 1)], axis=1)
-        return self.rotation * signs[:, None]
+        return self.rotation * signs[:, None] @ plane_axes(self.skeleton).swapaxes(1, 2)
 
     def viewed_from(self, views: np.ndarray) -> "Scenes":
         """The same hands seen from (n, 2) longitudes and latitudes in degrees, anywhere on the sphere.
@@ -148,7 +158,7 @@ class Scenes:
 
     def landmarks_3d(self) -> np.ndarray:
         """(n, 21, 3) millimetres in camera axes, in MediaPipe's order."""
-        return self.place(skeleton(self.joints, self.people))
+        return self.place(self.skeleton)
 
     def landmarks(self, size: tuple[int, int]) -> np.ndarray:
         """(n, 21, 2) pixels in an image of `size`, width first."""

@@ -14,6 +14,7 @@ import pytest
 
 from spore.hand.datasets import turning_clip
 from spore.hand.images import write_image
+from spore.hand.labels import read_labels
 from spore.hand.rendering import render_masks
 from spore.hand.scenes import Scenes
 from spore.hand.video import write_video
@@ -79,9 +80,10 @@ def test_a_video_is_a_video_under_any_name(spore, name):
     assert (code, len(out.splitlines()), len(list(Path("drawn").iterdir()))) == (0, 3, 1)
 
 
-def test_poses_may_be_folders_named_in_latin_1(spore, test_csv):
-    for number, image in enumerate(sorted(test_csv.parent.rglob("*.png"))):
-        folder = Path("signs", ("caf\udce9", "tea")[number % 2])
+def test_poses_may_be_folders_named_in_latin_1(spore, train_csv):
+    labels = read_labels(train_csv)
+    for image, pose in zip(labels.images[::3], labels.poses[::3], strict=True):
+        folder = Path("signs", "tea" if pose.startswith("flat") else "caf\udce9")
         folder.mkdir(parents=True, exist_ok=True)
         shutil.copy(image, folder)
     assert spore("train", "signs", "-o", "m.spore", "--recipe", "paper", "--jobs", 1).code == 0

@@ -1,5 +1,6 @@
 """The commands other than `estimate`, run as a user would run them."""
 
+import itertools
 import json
 import shutil
 import subprocess
@@ -14,10 +15,11 @@ from PIL import Image
 
 from spore import ForestRegressor, load
 from spore.cli import COMMANDS
-from spore.hand.datasets import paper_single_pose
+from spore.hand.datasets import paper_single_pose, training_scenes, write_dataset
 from spore.hand.images import read_image, write_image
 from spore.hand.labels import Labels, read_labels, write_labels
 from spore.hand.rendering import render_depth
+from spore.hand.shading import render_photos
 
 
 def test_help_lists_every_command_without_loading_numpy():
@@ -66,20 +68,22 @@ def test_evaluate_counts_a_missed_hand_as_zero_angles_and_a_wrong_pose(spore, pa
     assert figures["cmae"] == pytest.approx(errors.mean())
     assert figures["cmae"] < figures["constant_cmae"]
     assert figures["pose_accuracy"] == n_right / (len(hands) + 1)
+    own = figures["poses"][labels.poses[0]]
+    assert own["samples"] == np.sum(labels.poses == labels.poses[0]) and own["accuracy"] < 1
     assert len(list(Path("plots").glob("*.png"))) == 4
 
 
-def test_a_model_of_poses_alone_has_no_angles(spore, refusal, train_csv, test_csv):
+def test_a_model_of_poses_alone_keeps_the_shipped_angles(spore, refusal, train_csv, test_csv):
     labels = read_labels(train_csv)
     write_labels("poses.csv", Labels(labels.images, poses=labels.poses))
     write_labels("angles.csv", Labels(labels.images[:3], labels.angles[:3]))
     trained = spore("train", "poses.csv", "-o", "models/m.spore", "--recipe", "paper", "-j", 1)
-    assert "grouped by blocks of rows" in trained.out
+    assert "by single rows" in trained.out
     figures = json.loads(spore("evaluate", test_csv, "--model", "models/m.spore", "--json").out)
-    assert figures["cmae"] is None
+    assert figures["cmae"] == json.loads(spore("evaluate", test_csv, "--json").out)["cmae"]
     assert figures["pose_accuracy"] > 0.7
-    assert json.loads(spore("estimate", labels.images[0], "-m", "models/m.spore", "--json").out)["azimuth"] is None
-    assert "has no poses" in refusal("evaluate", "angles.csv", "--model", "models/m.spore")
+    assert spore("train", "angles.csv", "-o", "angles.spore", "--recipe", "paper", "-j", 1).code == 0
+    assert "has no angles" in refusal("evaluate", "poses.csv", "--model", "angles.spore")
 
 
 def test_train_refuses_to_overwrite_its_labels(refusal, train_csv):
@@ -94,9 +98,34 @@ def test_compare_scores_spore_as_evaluate_does(spore, paper_model, train_csv, te
     ]
     errors = {row[1]: row[rows[0].index("CMAE")] for row in rows[2:]}
     figures = json.loads(spore("evaluate", test_csv, "--model", paper_model, "--json").out)
-    assert len(errors) == 11
+    assert len(errors) == 12
+    assert float(errors["default recipe"]) < float(errors["SPORE"])
     assert float(errors["SPORE"]) == pytest.approx(figures["cmae"], rel=0.25)
     assert float(errors["best constant"]) == pytest.approx(figures["constant_cmae"], abs=0.006)
+
+
+def test_compare_takes_one_folder_and_says_when_a_method_is_no_better_than_a_constant(spore, train_csv):
+    image = read_labels(train_csv).images[0]
+    for pose, number in itertools.product("ab", range(6)):
+        Path("same", pose).mkdir(parents=True, exist_ok=True)
+        shutil.copy(image, f"same/{pose}/{number}.png")
+    code, out, err = spore("compare", "same")
+    assert code == 0 and "| default recipe" in out
+    assert "default recipe does not beat the constant guess on poses" in err
+
+
+def test_train_draws_what_it_learned_from_and_info_says_it(spore, refusal):
+    scenes = training_scenes(12, seed=5, poses=["v", "fist"], max_angle=20)
+    labels = read_labels(write_dataset("set", scenes, photos=True))
+    write_image(labels.images[3], render_photos(scenes[3].replace(position=(9000, 0, -500)))[0])
+    write_labels("poses.csv", Labels(labels.images, poses=labels.poses))
+    code, out, err = spore("train", "poses.csv", "-o", "m.spore", "--sheet", "sheet.png")
+    assert code == 0 and "left out 1 image with no hand" in err
+    assert "  fist " in out and "  v    " in out
+    assert read_image("sheet.png").shape == (3 * 130, 5 * 114, 3)
+    info = spore("info", "m.spore").out
+    assert "the photos of 11 hands" in info and "out-of-bag poses" in info
+    assert "is also an input" in refusal("train", "poses.csv", "-o", "m.spore", "--sheet", labels.images[0])
 
 
 def test_info_describes_any_model_but_only_a_hand_model_can_estimate(spore, refusal, paper_model):

@@ -100,6 +100,13 @@ def test_a_video_is_tracked_and_its_overlay_has_every_frame(spore, clip):
     assert len(list(Video("new/out.mp4"))) == 6
 
 
+def test_the_hand_the_mirror_and_the_smoothing_reach_the_library(spore, clip):
+    rows = table(spore("estimate", clip, "--hand", "left", "--mirrored", "--smoothing", 0).out)
+    hands = [frame.hands[0] for frame in track(clip, smoothing=0)]
+    assert {(row["handedness"], row["back"], row["doubt"]) for row in rows} == {("left", "false", "")}
+    assert [float(row["azimuth"]) for row in rows] == pytest.approx([hand.azimuth for hand in hands], abs=0.006)
+
+
 def test_an_overlay_keeps_its_sources_times_and_is_known_again(spore, folder):
     times = [0, 0.02, 0.5, 0.6, 2]
     with write_video("in/uneven.webm") as write:
@@ -149,6 +156,7 @@ def test_an_overlay_never_replaces_an_input(refusal, folder, arguments):
         ("in/10.png --overlay out.mp4", "must be an image, such as out.png"),
         ("in/10.png --model in/notes.txt", "notes.txt is damaged, or is not a spore model"),
         ("in/10.png --fov 200", "below 180"),
+        ("in/10.png --smoothing -1", "0 or more seconds"),
         ("in/10.png --box 1,2,3", "4 numbers"),
     ],
 )

@@ -13,9 +13,9 @@ from spore.hand.video import write_video
 
 PROGRAM = """
 from spore.cli import main
-from spore.hand import batches
+from spore.parallel import streams
 
-batches._count_workers = lambda *_: 2
+streams._count_workers = lambda *_: 2
 raise SystemExit(main())
 """
 

@@ -28,7 +28,9 @@ HAND = Hand(
     thumb="left",
     box=(200, 200, 200, 200),
     centre=(300.0, 300.0),
-    reliable=True,
+    handedness="left",
+    back=False,
+    doubt=None,
     pose_probabilities={"open": 1.0},
     posterior=GRID.gaussian(np.array([[40.0, 30.0]]), 8)[0],
     grid=GRID,
@@ -51,6 +53,12 @@ def test_the_arrow_and_the_posterior_point_right_and_up_for_positive_angles():
     assert row < 30 and column > 60
 
 
+def test_a_mirror_turns_the_picture_and_its_arrow_but_not_the_label():
+    plain, mirrored = draw(PHOTO, [HAND]), draw(PHOTO, [HAND], mirror=True)
+    np.testing.assert_array_equal(mirrored[200:490], plain[200:490, ::-1])
+    np.testing.assert_array_equal(mirrored[:175, 215:385], plain[:175, 215:385])
+
+
 def test_landmarks_are_drawn_where_they_are():
     landmarks = np.column_stack([np.linspace(50, 550, 21), np.full(21, 470)])
     changed = (draw(PHOTO, [replace(HAND, landmarks=landmarks)]) != draw(PHOTO, [HAND])).any(axis=2)
@@ -59,9 +67,9 @@ def test_landmarks_are_drawn_where_they_are():
 
 
 @pytest.mark.parametrize("side", [3, 40, 600])
-def test_a_hand_without_angles_is_drawn_on_a_mask_of_any_size(side):
+def test_a_doubtful_hand_is_drawn_on_a_mask_of_any_size(side):
     outline = HAND.outline * side / 600
-    hand = replace(HAND, azimuth=np.nan, elevation=np.nan, posterior=None, grid=None, outline=outline, reliable=False)
+    hand = replace(HAND, outline=outline, doubt="cut off")
     assert draw(np.zeros((side, side), bool), [hand])[side // 3, side // 2].min() > 60
 
 

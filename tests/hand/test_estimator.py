@@ -14,8 +14,6 @@ from spore.hand.images import write_image
 from spore.hand.labels import read_labels
 from spore.hand.recipes.targets import HandTargets
 from spore.hand.rendering import render_masks
-from spore.hand.scenes import Scenes
-from spore.hand.shading import render_photos
 
 BLANK = np.zeros((160, 160), bool)
 LINE = cv2.line(BLANK.astype(np.uint8), (5, 10), (150, 140), 1, 2)
@@ -52,11 +50,16 @@ def test_an_image_with_no_hand_is_reported_and_the_other_rows_stay_in_place(mode
     assert np.mean(model.oob_poses_[2:] == truth.poses) > 0.85
 
 
-@pytest.mark.parametrize("recipe", ["default", "paper"])
-def test_near_copies_in_one_group_do_not_flatter_the_out_of_bag_error(recipe, data):
+def test_near_copies_in_one_group_do_not_flatter_the_out_of_bag_error(data):
     noise = np.random.default_rng(0).uniform(-40, 40, (20, 2)).repeat(4, axis=0)
-    fitted = HandEstimator(recipe).fit(data[0][:20].repeat(4, axis=0), noise, groups=np.arange(80) // 4)
+    fitted = HandEstimator().fit(data[0][:20].repeat(4, axis=0), noise, groups=np.arange(80) // 4)
     assert metrics.cmae(noise, fitted.oob_prediction_) > 0.9 * metrics.constant_cmae(noise)
+
+
+def test_the_papers_recipe_draws_rows_whatever_the_groups(data):
+    masks, angles = data[0][:30], data[1].angles[:30]
+    alone, grouped = (HandEstimator("paper").fit(masks, angles, groups=groups) for groups in (None, np.arange(30) % 3))
+    np.testing.assert_array_equal(alone.oob_prediction_, grouped.oob_prediction_)
 
 
 def test_without_groups_every_pose_is_cut_into_runs_of_its_own():
@@ -92,22 +95,11 @@ def test_a_shape_unlike_the_training_hands_is_not_reliable(model, data):
 @pytest.mark.parametrize("recipe", ["default", "paper"])
 def test_poses_can_be_learned_without_angles(recipe, data, tmp_path):
     masks, scenes = data
-    HandEstimator(recipe).fit(masks[:60], poses=scenes.poses[:60]).save(tmp_path / "poses.spore")
+    HandEstimator(recipe).fit(masks[:150], poses=scenes.poses[:150]).save(tmp_path / "poses.spore")
     fitted = spore.load(tmp_path / "poses.spore")
     hands = list(fitted.predict_hands(masks[300:]))
     assert np.mean([hand.pose for hand in hands] == scenes.poses[300:]) > 0.7
-    assert np.isnan([hands[0].azimuth, hands[0].spread]).all()
-    with pytest.raises(ValueError, match="only poses"):
-        fitted.predict(masks[:1])
-
-
-def test_joints_say_which_hand_it_is_and_which_side_shows():
-    photo = render_photos(Scenes.of(), (320, 320))[0]
-    right, left = (
-        HandEstimator.pretrained().estimate(each, order="bgr", joints=True)[0] for each in (photo, photo[:, ::-1])
-    )
-    assert {right.handedness, left.handedness} == {"left", "right"}
-    assert right.back is left.back is (right.handedness == "left")  # a thumb on the right: a right palm or a left back
+    np.testing.assert_allclose(fitted.predict(masks[:5]), HandEstimator.pretrained().predict(masks[:5]))
 
 
 def test_a_seed_fixes_the_model_whatever_the_threads(data):

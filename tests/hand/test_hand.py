@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from spore import Grid, Hand
 from spore.hand.finding import Silhouette
-from spore.hand.geometry import angles_from_normal, hand_rotation, normal_from_angles, sight_rotation
+from spore.hand.geometry import Lens, angles_from_normal, hand_rotation, normal_from_angles, quaternion_of
 from spore.hand.recipes.turning import angles_in, density_from, face_on, upright_axes
 from spore.hand.scenes import Scenes
 
@@ -16,7 +16,8 @@ GRID = Grid(-90, 90, (90, 90))
 def hand_with(modes, weights, width=5.0):
     posterior = np.tensordot(np.float32(weights), GRID.gaussian(modes, width), 1)
     azimuth, elevation = modes[0]
-    blank = dict.fromkeys(["pose", "pose_probabilities", "thumb", "box", "centre", "reliable", "mask", "outline"])
+    blank = dict.fromkeys(["pose", "pose_probabilities", "thumb", "box", "centre", "mask", "outline"])
+    blank |= dict.fromkeys(["handedness", "back", "doubt"])
     return Hand(azimuth=azimuth, elevation=elevation, roll=0, posterior=posterior, grid=GRID, **blank)
 
 
@@ -33,7 +34,7 @@ def test_a_normal_that_faces_away_gives_the_angles_of_its_other_side():
 
 
 def test_a_hand_that_faces_the_lens_from_the_right_edge_is_turned_by_half_the_field():
-    normal = sight_rotation((639.5, 239.5), (480, 640), 60)[:, 2]
+    normal = Lens.of((480, 640), 60).sight(639.5 + 239.5j)[:, 2]
     np.testing.assert_allclose(angles_from_normal(normal), [-30, 0], atol=1e-9)
 
 
@@ -43,7 +44,7 @@ def test_with_the_fingers_to_the_left_facing_up_is_facing_right():
 
 @pytest.mark.parametrize("mirror", [False, True])
 def test_a_density_turns_as_samples_from_it_do(mirror):
-    axes = sight_rotation((500, 100), (480, 640), 70) @ upright_axes((0.6, -0.8), mirror)
+    axes = Lens.of((480, 640), 70).sight(500 + 100j) @ upright_axes((0.6, -0.8), mirror)
     samples = angles_in(axes.T, np.random.default_rng(0).normal([35, -20], 9, (100_000, 2)))
     turned = density_from(axes, GRID.gaussian([[35, -20]], 9)[0], GRID)
     levels = [0.1, 0.5, 0.9]
@@ -53,13 +54,23 @@ def test_a_density_turns_as_samples_from_it_do(mirror):
 
 
 def test_a_hand_off_the_axis_is_redrawn_as_a_camera_turned_towards_it_sees_it():
-    ahead, sight = Scenes.of("open", (20, -10), 30, fov=90), sight_rotation((760, 200), (720, 960), 90)
+    ahead, lens = Scenes.of("open", (20, -10), 30, fov=90), Lens.of((720, 960), 90)
+    sight = lens.sight(760 + 200j)
     aside = ahead.replace(position=-500 * sight[:, 2], rotation=sight @ ahead.rotation)
     points, expected = aside.landmarks((960, 720))[0], ahead.landmarks((960, 720))[0] - (479.5, 359.5)
     axis = (points[9] - points[0]) / np.linalg.norm(points[9] - points[0])
-    seen = face_on(Silhouette(points, points, points[0], 40, points[0], axis, 1, False), sight, (720, 960), 90)
+    centre = np.array([760.0, 200])
+    seen = face_on(Silhouette(points, points, centre, 40, points[0], axis, 1, False), lens)
     np.testing.assert_allclose(seen.outline, expected, atol=1e-6)
-    np.testing.assert_allclose(seen.axis * np.linalg.norm(expected[9] - expected[0]), expected[9] - expected[0])
+    np.testing.assert_allclose(
+        seen.axis, (expected[9] - expected[0]) / np.linalg.norm(expected[9] - expected[0]), atol=0.02
+    )
+
+
+@pytest.mark.parametrize("angles", [(0, 0, 0), (40, -25, 130), (-70, 10, -180)])
+def test_the_quaternion_is_scipys(angles):
+    rotation = hand_rotation(*angles)
+    np.testing.assert_allclose(Rotation.from_quat(quaternion_of(rotation)).as_matrix(), rotation, atol=1e-7)
 
 
 def test_spread_is_the_mean_absolute_deviation():

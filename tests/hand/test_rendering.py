@@ -6,7 +6,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from spore.hand import datasets
-from spore.hand.anatomy import skeleton
+from spore.hand.anatomy import plane_axes, skeleton
 from spore.hand.images import read_image
 from spore.hand.labels import read_labels
 from spore.hand.rendering import iterate_masks, render_depth, render_masks
@@ -62,7 +62,9 @@ def test_the_thumb_is_where_it_is_on_a_real_hand(left, back, right):
 @pytest.mark.parametrize("left", [False, True])
 def test_viewpoints_face_the_palm_the_thumb_the_back_and_the_fingertips(left):
     scenes = Scenes.of(["open"] * 4, left=left).viewed_from(np.array([(0, 0), (90, 0), (180, 0), (0, 90)]))
-    np.testing.assert_allclose(scenes.axes[:, 2], [(0, 0, 1), (1, 0, 0), (0, 0, -1), (0, 1, 0)], atol=1e-9)
+    np.testing.assert_allclose(
+        (scenes.axes @ plane_axes(scenes.skeleton))[:, 2], [(0, 0, 1), (1, 0, 0), (0, 0, -1), (0, 1, 0)], atol=1e-9
+    )
     np.testing.assert_allclose(np.linalg.det(scenes.axes), -1 if left else 1)
 
 

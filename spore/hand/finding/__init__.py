@@ -1,7 +1,8 @@
-"""From skin to located hands.
+"""From an image to located hands.
 
-`search` goes through a picture's `regions`, finds `palms` in them, and by `cutting` at the wrist gets a `silhouette`.
-`faces` rules out heads. `taught` is more lenient, for a user's own model.
+In `photos`, the `detector` proposes and the reader confirms; `outlining` then draws each hand's edge.
+In `masks`, a search for `palms` goes through the `regions`, and `cutting` takes the forearm off.
+Either way the result is a `silhouette`.
 """
 
 from spore.hand.finding.search import find_hands

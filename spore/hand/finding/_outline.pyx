@@ -2,12 +2,7 @@
 
 import numpy as np
 
-from libc.math cimport INFINITY, M_SQRT1_2, ceil, log, sqrt
-
-# Contrast is measured at this many places, with this added to each level so that noise in the dark is none.
-cdef enum:
-    PROBES = 31
-    BLACK = 8
+from libc.math cimport INFINITY, M_SQRT1_2, ceil, sqrt
 
 
 def smooth(const int[:, :, ::1] contour, double spacing):
@@ -151,32 +146,6 @@ def length_outside(const double[:, ::1] outline, tuple bounds, double ax, double
         if x * ax + y * ay > offset and not (left < x < right and top < y < bottom):
             total += 2 * sqrt((outline[i, 0] - x) ** 2 + (outline[i, 1] - y) ** 2)
     return total
-
-
-def contrast(const double[:, ::1] outline, const unsigned char[:, :, :] photo, double reach):
-    """The median change in log colour between `reach` pixels inside the outline and outside it.
-
-    A change in lightness counts for a third, since shading makes those too.
-    """
-    cdef Py_ssize_t n = outline.shape[0], k, i, c
-    cdef double changes[PROBES]
-    cdef double steps[3]
-    cdef double nx, ny, length, mean, x, y, total
-    with nogil:
-        for k in range(PROBES):
-            i = (2 * k + 1) * n // (2 * PROBES)
-            nx = outline[(i + 1) % n, 1] - outline[(i + n - 1) % n, 1]
-            ny = outline[(i + n - 1) % n, 0] - outline[(i + 1) % n, 0]
-            length = sqrt(nx * nx + ny * ny) / reach + 1e-9
-            x, y, nx, ny = outline[i, 0], outline[i, 1], nx / length, ny / length
-            for c in range(3):
-                steps[c] = log(
-                    (BLACK + sample(photo[:, :, c], x - nx, y - ny)) / (BLACK + sample(photo[:, :, c], x + nx, y + ny))
-                )
-            mean = (steps[0] + steps[1] + steps[2]) / 3
-            total = (mean / 3) ** 2 + (steps[0] - mean) ** 2 + (steps[1] - mean) ** 2 + (steps[2] - mean) ** 2
-            changes[k] = sqrt(total)
-    return sorted(changes)[PROBES // 2]
 
 
 def fill(const double[:, ::1] outline, Py_ssize_t rows, Py_ssize_t columns):

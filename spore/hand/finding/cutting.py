@@ -11,25 +11,24 @@ from spore.hand.finding.silhouette import Silhouette
 # In palm radii:
 _FLESH = 0.5  # beyond a hand's outermost landmarks
 _LEEWAY = (1.3, 1.3, 1.1, 0.5, math.inf, 0.5, 1.1, 1.3)  # how far past that, each way, a region is still all hand
-_BORDER = 0.06  # how near to the image's edge a photo's outline, drawn at a reduced size, counts as on it
 _TOUCH = 1.0  # how long a stretch of the edge a whole hand may lie against
 
 _LEAST_VERTICES = 12
-_CLEAR_EDGE = 0.2  # a change in log colour
-_USUAL_SIZE = 0.05  # a palm's radius over the photo's side
 
 
-def search_region(region: np.ndarray, image: np.ndarray) -> Silhouette | None:
+def search_region(region: np.ndarray, image_shape: tuple[int, ...]) -> Silhouette | None:
     """The most hand-like part of a region's (n, 2) outline."""
-    return _cut_hand(region, palms.search(regions.coarse(region)), image)
+    return _cut_hand(region, palms.search(regions.coarse(region)), image_shape)
 
 
-def follow_palm(region: np.ndarray, centre: np.ndarray, like: Silhouette, image: np.ndarray) -> Silhouette | None:
+def follow_palm(
+    region: np.ndarray, centre: np.ndarray, like: Silhouette, image_shape: tuple[int, ...]
+) -> Silhouette | None:
     """The hand in a region whose palm is near `centre`, with about the size and the direction of another's."""
-    return _cut_hand(region, palms.follow(regions.coarse(region), centre, like.axis * like.radius), image)
+    return _cut_hand(region, palms.follow(regions.coarse(region), centre, like.axis * like.radius), image_shape)
 
 
-def _cut_hand(region: np.ndarray, found: Palms, image: np.ndarray) -> Silhouette | None:
+def _cut_hand(region: np.ndarray, found: Palms, image_shape: tuple[int, ...]) -> Silhouette | None:
     """The hand of the first palm in a region's (n, 2) outline, or None if there is nothing around that palm."""
     if not len(found.frames):
         return None
@@ -50,24 +49,11 @@ def _cut_hand(region: np.ndarray, found: Palms, image: np.ndarray) -> Silhouette
     if len(outline) < _LEAST_VERTICES or regions.depth(outline, points[0]) < -radius:
         return None
 
-    margin = 0.25 + (_BORDER * radius if image.ndim == 3 else 0)
-    bounds = (margin - 0.5, margin - 0.5, image.shape[1] - 0.5 - margin, image.shape[0] - 0.5 - margin)
+    bounds = (-0.25, -0.25, image_shape[1] - 0.75, image_shape[0] - 0.75)
     # The border may cross the heel of the hand as a sleeve would.
     hidden = _outline.length_outside(outline, bounds, axis.real, axis.imag, (centre / axis).real - 0.4 * radius)
-    logit = float(found.logits[0]) + (_doubt(outline, radius, image) if image.ndim == 3 else 0)
-    score = (1 + math.tanh(logit / 2)) / 2
+    score = (1 + math.tanh(found.logits[0] / 2)) / 2
     return Silhouette(outline, region, points[0], radius, points[1], points[2], score, hidden > _TOUCH * radius)
-
-
-def _doubt(outline: np.ndarray, radius: float, photo: np.ndarray) -> float:
-    """What a photo says against a shape, in log odds: 0 or less.
-
-    Any threshold on a wall's shading draws shapes, some like hands, but no edge runs along them. And a photo has
-    room for many more small shapes than large ones.
-    """
-    contrast = _outline.contrast(outline, photo, max(0.12 * radius, 1.5))
-    share = radius**2 / (photo.shape[0] * photo.shape[1])
-    return 3 * min(math.log(contrast / _CLEAR_EDGE + 1e-3), 0) + min(math.log(share / _USUAL_SIZE**2), 0)
 
 
 def cut(outline: np.ndarray, through: complex, inwards: complex, inside: complex) -> np.ndarray:

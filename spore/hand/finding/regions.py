@@ -5,9 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from spore.hand.boxes import Box
 from spore.hand.finding import _outline
-from spore.hand.skin import SkinModel
 
 LEAST_AREA = 50  # pixels: a smaller region has no shape to judge
 
@@ -16,40 +14,28 @@ _VERTICES_A_SIDE = 64
 _MOST_VERTICES = 4000
 
 
-def outlines(mask: np.ndarray, most: int = 8, least_share: float = 0.0) -> list[np.ndarray]:
-    """The smooth, clockwise (n, 2) outlines of a mask's largest regions, largest first, with holes filled.
+def outlines(mask: np.ndarray, least_share: float = 0.0) -> list[np.ndarray]:
+    """The smooth, clockwise (n, 2) outlines of a mask's regions, largest first, with holes filled.
 
     Parameters
     ----------
     mask : (height, width) bool or uint8 array
-    most : int
-        How many to return at most.
     least_share : float
         Leave out regions with less than this share of the largest one's area.
     """
     contours, _ = cv2.findContours(np.ascontiguousarray(mask).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     areas = [-cv2.contourArea(contour, oriented=True) for contour in contours]  # a hole's comes out negative
     least = max(LEAST_AREA, least_share * max(areas, default=0))
-    largest = sorted((i for i, area in enumerate(areas) if area >= least), key=lambda i: -areas[i])[:most]
+    largest = sorted((i for i, area in enumerate(areas) if area >= least), key=lambda i: -areas[i])
     return [_outline.smooth(contours[i], _spacing(contours[i], areas[i])) for i in largest]
 
 
-def outlines_in(
-    image: np.ndarray, skin: SkinModel | None, box: Box | None, size: int, most: int = 8
-) -> list[np.ndarray]:
-    """The same for a box of a photo or a mask, or all of it, in the image's pixels.
-
-    A photo is segmented by `skin` at `size` pixels along the box's longer side, and outlined to a fraction of one.
-    """
-    if image.ndim == 2 or skin is None:
-        x, y, width, height = box or (0, 0, image.shape[1], image.shape[0])
-        return [np.add(outline, (x, y)) for outline in outlines(image[y : y + height, x : x + width], most)]
-    skin_map = skin.segment(image, box, size)
-    found = outlines(skin_map.mask, most)
+def soft_outlines(levels: np.ndarray, least_share: float = 0.0) -> list[np.ndarray]:
+    """The same for the regions above 127 in a uint8 map, drawn to a fraction of its pixels."""
+    found = outlines(levels > 127, least_share)
     for outline in found:
-        _outline.snap(outline, skin_map.probability)
-    last = image.shape[1] - 0.55, image.shape[0] - 0.55
-    return [np.minimum(np.maximum(skin_map.to_image(outline), -0.45), last) for outline in found]
+        _outline.snap(outline, levels)
+    return found
 
 
 def depth(outline: np.ndarray, point: np.ndarray) -> float:

@@ -1,7 +1,7 @@
 """A hand's outline in an image, and where its palm and wrist lie."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import cv2
@@ -9,6 +9,7 @@ import numpy as np
 
 from spore.hand.boxes import Box
 from spore.hand.finding import _outline, regions
+from spore.hand.reader import Sighting
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +32,11 @@ class Silhouette:
     axis : (2,) float64
         The unit vector from the wrist towards the fingers.
     score : float
-        How much the shape looks like a hand, from 0 to 1.
+        How much it looks like a hand, from 0 to 1.
     cut_off : bool
-        Whether a part of the hand is lost: past the image's border or, in a video, against a face or a hand.
+        Whether a part of the hand is lost: past the image's border or, in a video of masks, against another hand.
+    sighting : Sighting or None
+        In a photo, what the reader saw of it.
     """
 
     outline: np.ndarray
@@ -44,6 +47,7 @@ class Silhouette:
     axis: np.ndarray
     score: float
     cut_off: bool
+    sighting: Sighting | None = field(default=None, repr=False)
 
     @property
     def roll(self) -> float:
@@ -76,3 +80,7 @@ class Silhouette:
         right = min(round(max(x + width, arm_x) + margin), image_shape[1])
         bottom = min(round(max(y + height, arm_y) + margin), image_shape[0])
         return left, top, right - left, bottom - top
+
+
+def largest_first(hands: list[Silhouette]) -> list[Silhouette]:
+    return sorted(hands, key=lambda hand: -hand.area) if len(hands) > 1 else hands

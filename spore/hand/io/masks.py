@@ -1,5 +1,6 @@
 """Recognise a mask: a few flat colours on a background, exact as labelling tools save them, or blurred."""
 
+from collections import Counter
 from functools import reduce
 
 import cv2
@@ -19,10 +20,13 @@ def as_mask(pixels: np.ndarray) -> np.ndarray | None:
         if high - low < 2 or not cv2.countNonZero(cv2.inRange(pixels, np.array(low + 1), np.array(high - 1))):
             return foreground(pixels[..., 0] > low)
     border = _border(sample(pixels, 32))
-    background = _usual(border)
     # Nearly every photo ends here, as its border is not one flat colour. Grey masks may be noisy probabilities.
-    if np.mean(_distance(border, background) <= (2 if pixels.shape[2] == 3 else 255 * _FLAT)) < 1 / 3:
+    colours, flat = list(map(tuple, border.tolist())), 2 if pixels.shape[2] == 3 else int(255 * _FLAT)
+    usual = Counter(colours).most_common(1)[0][0]
+    darkest, lightest = (tuple(level + change for level in usual) for change in (-flat, flat))
+    if 3 * cv2.countNonZero(cv2.inRange(border[None], darkest, lightest)) < len(border):  # type: ignore[call-overload]
         return None
+    background = np.array(usual, np.uint8)
     few = np.ascontiguousarray(sample(pixels, 256))
     labels = _exact_labels(pixels, few, background)
     if labels is None:
@@ -96,7 +100,8 @@ def _blurred_labels(pixels: np.ndarray, few: np.ndarray, background: np.ndarray)
         colour = _usual(few[unexplained][:: 1 + np.count_nonzero(unexplained) // 500])
         # Codecs are far coarser with colour than with brightness. Labels are painted in pure colours, and skin is not.
         tolerance = _CHROMA_ERROR if colour.min() < colour.max() // 8 else _FLAT * contrast
-        if _distance(np.array(palette), colour).min() < 4 * tolerance:
+        # The lit and the shaded side of a hand differ less than two labels do.
+        if _distance(np.array(palette), colour).min() < max(4 * tolerance, 0.4 * contrast * (len(colour) == 3)):
             return None
         palette.append(colour)
         labels, error = _nearest(few, palette)

@@ -81,7 +81,7 @@ def rotations(states: np.ndarray) -> np.ndarray:
 
 def landmarks_of(states: np.ndarray) -> np.ndarray:
     """(n, 21, 3) millimetres in the hand's own axes."""
-    return skeleton(states[:, JOINTS], states[:, PERSON])
+    return skeleton(states[:, JOINTS], states[:, PERSON], hinge=0)  # an outline hardly shows the hinge
 
 
 def project(states: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -95,7 +95,7 @@ class JointReader(Estimator):
         ----------
         silhouette : Silhouette
         sight : (3, 3) array, optional
-            From `sight_rotation`. Without it, `landmarks_3d` has its z along the line of sight.
+            The rotation from the line of sight's axes to the camera's. Without it, `landmarks_3d` keeps the former.
         photo : (height, width, 3) BGR array, optional
             The image in which the hand was found. It helps to tell a palm from a back.
         hand : "left" or "right", optional

@@ -1,4 +1,4 @@
-"""What every recipe shares: which outline it reads, and what it answers."""
+"""What every recipe shares: what it is given, and what it answers."""
 
 from __future__ import annotations
 
@@ -8,30 +8,58 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spore.estimator import Estimator
+from spore.hand.boxes import Box
 from spore.hand.finding import Silhouette
-from spore.hand.finding.taught import largest_region, taught_hands
-from spore.hand.recipes.features import SHAPE_FEATURES, UP, shape_features
-from spore.stored import require
+from spore.hand.finding.masks import taught_hands
+from spore.hand.finding.outlining import outline_of
+from spore.hand.finding.photos import sightings_in
+from spore.hand.finding.silhouette import largest_first
+from spore.hand.geometry import Lens
+from spore.hand.reader import Sighting
+from spore.hand.recipes.targets import HandTargets
+
+NO_HAND = "may be no hand"
+UNFAMILIAR = "unlike the hands that the model learned"
+CUT_OFF = "cut off"
+_ANY_ORIENTATION = 22.0  # degrees of spread
 
 
 class Reading(NamedTuple):
-    """What a recipe makes of one outline. `density` is over the angles in `axes`; None is the camera's."""
+    """What a recipe makes of one hand.
+
+    Attributes
+    ----------
+    density : array on the recipe's grid, or None without angles
+    proba : (poses,) array, or None without poses
+    axes : (3, 3) array, or None
+        Those in which `density` measures its angles, as columns in the line of sight's. None is no turn.
+    doubt : str or None
+        Why the answer is not to be relied on.
+    thumb_right : bool or None
+        Where the recipe knows.
+    """
 
     density: np.ndarray | None
     proba: np.ndarray | None
     axes: np.ndarray | None = None
-    familiar: bool = True
-    thumb: str | None = None
+    doubt: str | None = None
+    thumb_right: bool | None = None
+
+
+class Example(NamedTuple):
+    """One hand of a training image: its box, and what the recipe needs to know of it."""
+
+    box: Box
+    features: Any
+    is_faint: bool = False  # whether it may well be no hand
 
 
 @dataclass(eq=False, repr=False)
 class Recipe(Estimator):
-    """Features and the model on them. `HandEstimator` finds the hands, and checks all input.
+    """Features and the model on them. `HandEstimator` checks all input.
 
     Attributes
     ----------
-    cuts_ : bool
-        Whether it reads the hand cut at the wrist and turned upright, or else the whole region as the image has it.
     forest_ : the forest that gives the posterior, if there is one
     grid_ : Grid, or None without angles
     classes_ : ndarray, empty without poses
@@ -47,36 +75,46 @@ class Recipe(Estimator):
     classes_: np.ndarray = field(init=False)
 
     point = "median"
-    n_features = SHAPE_FEATURES
-    cuts_ = False
+    learns_from = "outlines"
+    is_taught = True  # by a user, whose signs may be shapes that the shipped models think little of
 
-    def find(self, image: np.ndarray, **options: Any) -> list[Silhouette]:
-        """The hands in a photo or a mask, largest first. The options are those of `find_hands`."""
-        return taught_hands(image, **options)
+    def find(self, image: np.ndarray, lens: Lens | None = None, face: Box | None = None) -> list[Silhouette]:
+        """The hands in a photo or a mask, largest first."""
+        if image.ndim == 2:
+            return self.find_in_mask(image, face)
+        return largest_first([self.outline(image, sighting) for sighting in sightings_in(image, lens)])
 
-    def view(self, silhouette: Silhouette) -> tuple[np.ndarray, Any]:
-        """The outline that it reads, and the direction that it takes for up."""
-        return (silhouette.outline, silhouette.axis) if self.cuts_ else (silhouette.region, UP)
+    def find_in_mask(self, mask: np.ndarray, face: Box | None) -> list[Silhouette]:
+        return taught_hands(mask, face)
 
-    def view_in(self, image: np.ndarray) -> tuple[np.ndarray, Any] | None:
-        """The `view` of the largest hand in a photo or a mask, or None."""
-        if self.cuts_:
-            return next(map(self.view, self.find(image)), None)
-        region = largest_region(image, self.find)
-        return None if region is None else (region, UP)
+    def outline(self, photo: np.ndarray, sighting: Sighting) -> Silhouette:
+        """The silhouette that it reads of a hand in a photo."""
+        return outline_of(sighting, photo.shape)
 
-    def features(self, outline: np.ndarray, up: Any) -> np.ndarray:
-        """The float32 vector that the model sees."""
-        return shape_features(outline, up)
-
-    def read(self, outline: np.ndarray, up: Any) -> Reading:
-        """Judge one (n, 2) outline whose fingers point along `up`."""
+    def read(self, hand: Silhouette, lens: Lens | None = None) -> Reading:
+        """Judge one hand."""
         raise NotImplementedError
 
-    def _check_loaded(self) -> None:
-        """Reading any shape shows whether the parts fit each other."""
-        reading = self.read(np.array([[0.0, 0], [2, 0], [2, 3], [0, 3]]), UP)
-        proba = reading.proba
-        require(np.ndim(reading.familiar) == 0, "bad novelty limit")
-        require(self.grid_ is None or (self.grid_ == self.forest_.grid_ and len(self.grid_.shape) == 2), "bad grid")
-        require(self.classes_.shape == ((0,) if proba is None else proba.shape), "bad poses")
+    def widest_spread_of(self, hand: Silhouette) -> float:
+        """The spread in degrees past which a hand is not reliable."""
+        return _ANY_ORIENTATION
+
+    def read_largest(self, image: np.ndarray) -> Reading | None:
+        """Judge the largest hand in a photo or a mask, if there is one."""
+        return next(map(self.read, self.find(image)), None)
+
+    def transform(self, image: np.ndarray) -> np.ndarray | None:
+        """The float32 vector that the model sees of the largest hand in a photo or a mask, if there is one."""
+        raise NotImplementedError
+
+    def examples(self, n_images: int, index: int, image: np.ndarray) -> list[Example]:
+        """The hands of one of `n_images` that `fit` might learn from, largest first."""
+        raise NotImplementedError
+
+    def choose(self, candidates: list[list[Example]], poses: np.ndarray | None) -> list[Example | None]:
+        """The hand of each image that its labels describe, if it has one."""
+        return [next((hand for hand in hands if not hand.is_faint), None) for hands in candidates]
+
+    def fit(self, examples: list[Any], targets: HandTargets) -> tuple[np.ndarray | None, np.ndarray | None]:
+        """Learn from the `features` of the chosen examples, and return the out-of-bag angles and pose probabilities."""
+        raise NotImplementedError

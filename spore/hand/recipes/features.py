@@ -2,12 +2,10 @@
 
 import math
 
-import cv2
 import numpy as np
 
 from spore.hand.recipes import _features
 
-CONTOUR_DISTANCES = 1000
 POINTS = 256
 REACH = 2.6  # half the occupancy grid's side, in standard deviations of the shape
 EDGE_GRID = (6, 6, 12)  # rows, columns, directions
@@ -17,28 +15,6 @@ SHAPE_BLOCKS = (math.prod(EDGE_GRID), math.prod(OCCUPANCY_GRID), POINTS // 2)
 SHAPE_FEATURES = sum(SHAPE_BLOCKS)
 
 UP = (0.0, -1.0)
-
-
-def contour_distances(outline: np.ndarray) -> np.ndarray:
-    """The paper's features: distances from the wrist to points along the outline, the largest scaled to 1.
-
-    The wrist is where a ray from the centroid, down the major axis of the fitted ellipse, leaves the outline.
-    The ellipse is the one with the shape's second moments. The fingers must point into the upper half of the image.
-
-    Parameters
-    ----------
-    outline : ndarray of shape (n, 2)
-        A closed polygon in image pixels.
-
-    Returns
-    -------
-    float32 ndarray of shape (1000,)
-    """
-    moments = cv2.moments(outline.astype(np.float32))
-    slope = math.atan2(2 * moments["mu11"], moments["mu20"] - moments["mu02"]) / 2 % math.pi
-    points = _resampled(_centred(outline, (-math.cos(slope), -math.sin(slope)))[0], CONTOUR_DISTANCES)
-    distances = np.hypot(*(points - points[0]).T)
-    return (distances / distances.max()).astype(np.float32)
 
 
 def shape_features(outline: np.ndarray, up: tuple[float, float] | np.ndarray = UP, mirror: bool = False) -> np.ndarray:
@@ -57,8 +33,8 @@ def shape_features(outline: np.ndarray, up: tuple[float, float] | np.ndarray = U
     -------
     float32 ndarray of shape (SHAPE_FEATURES,)
     """
-    centred, size = _centred(outline, up, mirror)
-    points = _resampled(centred, POINTS)
+    points, size = centred(outline, up, mirror)
+    points = resampled(points, POINTS)
     points /= size
     features = np.zeros(SHAPE_FEATURES, np.float32)
     first, second = SHAPE_BLOCKS[0], SHAPE_BLOCKS[0] + SHAPE_BLOCKS[1]
@@ -70,7 +46,7 @@ def shape_features(outline: np.ndarray, up: tuple[float, float] | np.ndarray = U
     return features
 
 
-def _centred(
+def centred(
     outline: np.ndarray, up: tuple[float, float] | np.ndarray, mirror: bool = False
 ) -> tuple[np.ndarray, float]:
     """The outline about its centroid, anticlockwise with y along `up`, and the shape's standard deviation."""
@@ -78,7 +54,8 @@ def _centred(
     return points, _features.centre(np.ascontiguousarray(outline, float), up[0], up[1], mirror, points)
 
 
-def _resampled(points: np.ndarray, count: int) -> np.ndarray:
+def resampled(points: np.ndarray, count: int) -> np.ndarray:
+    """`count` points, evenly spaced along a closed polygon."""
     out = np.zeros((count, 2))
     _features.resample(points, out)
     return out

@@ -1,4 +1,4 @@
-"""The shipped model's recipe: the default one, made to treat left and right alike, and to name the thumb's side."""
+"""The shipped recipe for masks: the default one, made to treat left and right alike, and to name the thumb's side."""
 
 from __future__ import annotations
 
@@ -6,18 +6,23 @@ from typing import Any, Self
 
 import numpy as np
 
-from spore.hand.finding import Silhouette, find_hands
-from spore.hand.recipes.base import Reading, Recipe
+from spore.hand.boxes import Box
+from spore.hand.finding import Silhouette
+from spore.hand.finding.masks import SURE, hands_in_mask
+from spore.hand.geometry import Lens, normal_from_angles
+from spore.hand.recipes.base import CUT_OFF, NO_HAND, UNFAMILIAR, Reading
 from spore.hand.recipes.features import SHAPE_FEATURES, shape_features
+from spore.hand.recipes.outlines import OutlineRecipe
 from spore.hand.recipes.tilt import TILT_TARGETS, tilt_cues, tilt_forest, tilt_targets
 from spore.hand.recipes.turning import upright_axes
 from spore.methods.projection import Projection
 
+_EDGE_ON = 0.5  # the cosine of 60 degrees, past which it has seen few hands
 _THUMB = TILT_TARGETS  # the output after the tilt's: positive for a thumb on the right
 _MIRROR = np.array([-1, 1, 1, 1, -1, -1], np.float32)  # what a mirror does to those outputs
 
 
-class SymmetricRecipe(Recipe, kind="symmetric_recipe"):
+class SymmetricRecipe(OutlineRecipe, kind="symmetric_recipe"):
     """Projects each hand and its mirror image, and shows the forest their mean with the thumb on the right.
 
     So mirroring an outline mirrors the answer. It needs far more hands than a user has, and learns in two steps
@@ -28,9 +33,10 @@ class SymmetricRecipe(Recipe, kind="symmetric_recipe"):
     novelty_: float
 
     cuts_ = True
+    is_taught = False
 
-    def find(self, image: np.ndarray, **options: Any) -> list[Silhouette]:
-        return find_hands(image, **options)
+    def find_in_mask(self, mask: np.ndarray, face: Box | None) -> list[Silhouette]:
+        return hands_in_mask(mask, face)
 
     def fit_projection(
         self, projection: Projection, X: np.ndarray, angles: np.ndarray, thumb_right: np.ndarray, poses: np.ndarray
@@ -48,17 +54,24 @@ class SymmetricRecipe(Recipe, kind="symmetric_recipe"):
         self.grid_, self.novelty_ = self.forest_.grid_, float(np.quantile(cues[:, -1], 0.99))
         return self
 
-    def read(self, outline: np.ndarray, up: Any) -> Reading:
+    def read(self, hand: Silhouette, lens: Lens | None = None) -> Reading:
+        reading = super().read(hand, lens)
+        assert reading.density is not None
+        is_steep = normal_from_angles(self.grid_.median(reading.density[None]))[0, 2] < _EDGE_ON
+        doubts = {NO_HAND: hand.score < SURE, CUT_OFF: hand.cut_off, "nearly edge-on": is_steep}
+        return reading._replace(doubt=next((reason for reason, holds in doubts.items() if holds), reading.doubt))
+
+    def read_outline(self, outline: np.ndarray, up: Any) -> Reading:
         cues, proba, sides = self._cues(np.array([[shape_features(outline, up), shape_features(outline, up, True)]]))
         left = bool(sides[0] < 0)
         density = self.forest_.predict_density(cues)[0]
         return Reading(
-            density, proba[0], upright_axes(up, left), cues[0, -1] < self.novelty_, "left" if left else "right"
+            density, proba[0], upright_axes(up, left), None if cues[0, -1] < self.novelty_ else UNFAMILIAR, not left
         )
 
-    def thumb(self, outline: np.ndarray, up: Any) -> str:
+    def thumb_right(self, hand: Silhouette) -> bool:
         """The thumb's side alone, from one look."""
-        return "left" if self.projection_.transform(shape_features(outline, up)[None])[0, _THUMB] < 0 else "right"
+        return bool(self.projection_.transform(shape_features(hand.outline, hand.axis)[None])[0, _THUMB] >= 0)
 
     def _cues(self, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The forest's features, the poses' probabilities, and the thumbs' sides as -1 or 1."""

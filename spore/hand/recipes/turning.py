@@ -8,7 +8,7 @@ import numpy as np
 
 from spore.forests import Grid
 from spore.hand.finding import Silhouette
-from spore.hand.geometry import angles_from_normal, focal_length, normal_from_angles
+from spore.hand.geometry import Lens, angles_from_normal, normal_from_angles
 
 
 def upright_axes(up: tuple[float, float] | np.ndarray, mirror: bool = False) -> np.ndarray:
@@ -38,14 +38,13 @@ def density_from(axes: np.ndarray, density: np.ndarray, grid: Grid) -> np.ndarra
     return turned / turned.sum()
 
 
-def face_on(silhouette: Silhouette, sight: np.ndarray, image_shape: tuple[int, ...], fov: float) -> Silhouette:
-    """The outlines and axis that the camera would see, were it turned by `sight` to look straight at the hand.
+def face_on(silhouette: Silhouette, lens: Lens) -> Silhouette:
+    """The outlines and axis that the camera would see, were it turned to look straight at the hand.
 
     A lens stretches what lies off its axis, and a model would take that for a tilt.
     """
-    focal, height, width = focal_length(image_shape, fov), *image_shape[:2]
-    to_ray = np.array([[1, 0, (1 - width) / 2], [0, -1, (height - 1) / 2], [0, 0, -focal]])
-    homography = np.diag([focal, -focal, -1]) @ sight.T @ to_ray
+    to_ray = np.array([[1, 0, -lens.centre.real], [0, -1, lens.centre.imag], [0, 0, -lens.focal]])
+    homography = np.diag([lens.focal, -lens.focal, -1]) @ lens.sight(complex(*silhouette.centre)).T @ to_ray
     marks = np.array([silhouette.centre, silhouette.centre + silhouette.axis])
     outline, region, (centre, ahead) = (
         cv2.perspectiveTransform(points[None], homography)[0]

@@ -105,8 +105,10 @@ def fill_silhouettes(
                         memset(&masks[scene, row, first], 1, last - first)
 
 
-cdef inline double surface(const double* a, const double* b, double za, double zb, double x, double y) noexcept nogil:
-    """The height at (x, y) of the highest sphere among those that sweep from a to b."""
+cdef inline double surface(
+    const double* a, const double* b, double za, double zb, double x, double y, double* normal
+) noexcept nogil:
+    """The height at (x, y) of the highest sphere among those that sweep from a to b. Sets its `normal`, with y up."""
     cdef double dx = b[0] - a[0], dy = b[1] - a[1], growth = b[2] - a[2], rise = zb - za
     x, y = x - a[0], y - a[1]
     # The sphere at t stands sqrt(peak - curvature * (t - middle)^2) above its centre.
@@ -116,20 +118,24 @@ cdef inline double surface(const double* a, const double* b, double za, double z
         peak = max(a[2] * a[2] - x * x - y * y + curvature * middle * middle, 0.0)
         t = min(max(middle + rise * sqrt(peak / (curvature * (curvature + rise * rise))), 0.0), 1.0)
     x, y, growth = x - t * dx, y - t * dy, a[2] + t * growth
-    return za + t * rise + sqrt(max(growth * growth - x * x - y * y, 0.0))
+    cdef double above = sqrt(max(growth * growth - x * x - y * y, 0.0))
+    normal[0], normal[1], normal[2] = x / growth, -y / growth, above / growth
+    return za + t * rise + above
 
 
 def raise_surface(
     const double[:, ::1] discs, const double[::1] levels, const int[:, ::1] cones, const unsigned char[::1] joined,
-    double blend, float[:, ::1] heights,
+    double blend, float[:, ::1] heights, float[:, :, ::1] normals, unsigned char[:, ::1] owners,
 ):
     """Raise `heights` to the cones' surface. `levels` are the spheres' heights; all is in pixels.
 
     A cone that is `joined` melts into what lies within `blend` of it, as flesh does, and leaves no crease.
+    `normals` and `owners` get the direction of the surface, and the number of the cone on top.
     """
     cdef Py_ssize_t index, height = heights.shape[0], width = heights.shape[1]
-    cdef int row, column, a, b
-    cdef double old, new, overlap
+    cdef int row, column, a, b, axis
+    cdef double old, new, overlap, share
+    cdef double normal[3]
     cdef Cone cone
     cdef Span rows, span
     with nogil:
@@ -141,6 +147,34 @@ def raise_surface(
                 span = crossing(&cone, row)
                 for column in range(after(span.low, width), after(span.high, width)):
                     old = heights[row, column]
-                    new = surface(&discs[a, 0], &discs[b, 0], levels[a], levels[b], column, row)
+                    new = surface(&discs[a, 0], &discs[b, 0], levels[a], levels[b], column, row, normal)
                     overlap = max(blend - fabs(new - old), 0.0) if joined[index] else 0.0
                     heights[row, column] = max(old, new) + overlap * overlap / (4 * blend)
+                    share = min(max(0.5 + (new - old) / (3 * blend), 0.0), 1.0) if joined[index] else new > old
+                    for axis in range(3):
+                        normals[row, column, axis] += share * (normal[axis] - normals[row, column, axis])
+                    if new > old:
+                        owners[row, column] = index
+
+
+def exposure(const float[:, ::1] heights, const double[:, ::1] rays, double thickness, float[::1] light):
+    """How much of each point of a surface is in view along `rays`, from 0 to 1, for its points in reading order.
+
+    Each ray is a row of x, y and z, with y up: a place from the point at which something may stand in the way.
+    The surface is taken to be `thickness` deep, and all is in pixels.
+    """
+    cdef Py_ssize_t point = 0, ray, row, column, x, y, height = heights.shape[0], width = heights.shape[1]
+    cdef double above, hidden
+    with nogil:
+        for row in range(height):
+            for column in range(width):
+                if heights[row, column] == -INFINITY:
+                    continue
+                hidden = 0
+                for ray in range(rays.shape[0]):
+                    x, y = <Py_ssize_t>(column + rays[ray, 0] + 0.5), <Py_ssize_t>(row - rays[ray, 1] + 0.5)
+                    if 0 <= x < width and 0 <= y < height:
+                        above = (heights[y, x] - heights[row, column] - rays[ray, 2]) / thickness
+                        hidden += max(min(8 * above, 3 - 2 * above, 1.0), 0.0)
+                light[point] = 1 - hidden / rays.shape[0]
+                point += 1

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from spore.hand.anatomy import skeleton
 from spore.hand.rendering._raster import fill_silhouettes, raise_surface
 from spore.hand.rendering.flesh import ARM_CONES, ARM_LENGTH, CONES, PALM_CONES, flesh, forearm_direction
 from spore.hand.rendering.noise import smooth_noise
@@ -56,15 +55,20 @@ def render_depth(scenes: Scenes, size: tuple[int, int] = SIZE) -> np.ndarray:
         Millimetres; 0 where there is no hand, as depth cameras have it.
     """
     check_size(size)
-    discs, levels = _project_flesh(scenes, size)
-    scales = scenes.scale(size)
-    joined = (np.arange(len(CONES)) < PALM_CONES).view(np.uint8)
-    depths = np.full((len(scenes), size[1], size[0]), -np.inf, np.float32)
-    for heights, disc, level, scale in zip(depths, discs, levels, scales, strict=True):
-        raise_surface(disc, level * scale, CONES, joined, 3 * scale, heights)
-        heights /= -scale
-        heights[np.isinf(heights)] = 0
+    depths = np.zeros((len(scenes), size[1], size[0]), np.float32)
+    for depth, (heights, _, _), scale in zip(depths, raised_surfaces(scenes, size), scenes.scale(size), strict=True):
+        np.divide(heights, -scale, out=depth, where=np.isfinite(heights))
     return depths
+
+
+def raised_surfaces(scenes: Scenes, size: tuple[int, int]) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Yield each pixel's z in pixels, -inf off the hand; its normal in camera axes; and the cone that it lies on."""
+    joined = (np.arange(len(CONES)) < PALM_CONES).view(np.uint8)
+    for discs, levels, scale in zip(*_project_flesh(scenes, size), scenes.scale(size), strict=True):
+        heights = np.full(size[::-1], -np.inf, np.float32)
+        normals, owners = np.zeros((*heights.shape, 3), np.float32), np.zeros(heights.shape, np.uint8)
+        raise_surface(discs, levels * scale, CONES, joined, 3 * scale, heights, normals, owners)
+        yield heights, normals, owners
 
 
 def _cuff_lines(scenes: Scenes, size: tuple[int, int]) -> np.ndarray:
@@ -88,7 +92,7 @@ def _roughen(mask: np.ndarray, roughness: float, scale: float, seed: int) -> Non
 
 def _project_flesh(scenes: Scenes, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
     """Each sphere's disc, (n, spheres, 3) x, y and radius in pixels, and its z in millimetres."""
-    centres, radii = flesh(skeleton(scenes.joints, scenes.people), scenes.joints, scenes.people)
+    centres, radii = flesh(scenes.skeleton, scenes.joints, scenes.people)
     centres = scenes.place(centres)
     pixels, scale = scenes.project(centres, size)
     return np.ascontiguousarray(np.dstack([pixels, radii * scale])), centres[..., 2]

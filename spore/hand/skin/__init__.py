@@ -1,6 +1,6 @@
-"""Which of a photo's pixels are skin: `guessing` judges its `patches`, and gives a table of `colours`."""
+"""Which of a photo's pixels are skin: a table of `colours`, fixed or by `growing` from a little known skin."""
 
 from spore.hand.skin.colours import SkinModel, histogram_skin
-from spore.hand.skin.guessing import calibrate, skin_mask
+from spore.hand.skin.growing import calibrate
 
-__all__ = ["SkinModel", "calibrate", "histogram_skin", "skin_mask"]
+__all__ = ["SkinModel", "calibrate", "histogram_skin"]

@@ -14,7 +14,7 @@ from spore.hand.skin._colours import SHAPE, colour_cells
 from spore.methods.perceptron import product
 
 _ODDS_STEP = 16
-_LAYOUT_WEIGHT = 0.6  # below 1, since a layout was itself judged partly by colour
+_MASK_SIZE = 480  # pixels along the longer side, before a mask is enlarged to its photo
 
 
 def _odds_to_bytes(odds: np.ndarray) -> np.ndarray:
@@ -23,7 +23,6 @@ def _odds_to_bytes(odds: np.ndarray) -> np.ndarray:
 
 
 _PROBABILITIES = np.round(255 / (1 + np.exp((127.5 - np.arange(256)) / _ODDS_STEP))).astype(np.uint8)
-_LAYOUT_ODDS = _odds_to_bytes(1 / np.linspace(1, 0, 256).clip(0.02, 0.98) - 1)  # it is too coarse ever to be sure
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,18 +48,6 @@ class SkinMap:
         """Where skin is likelier than not."""
         return self.probability > 127
 
-    def to_image(self, points: np.ndarray) -> np.ndarray:
-        """Move (n, 2) points from the map's pixels to the photo's."""
-        return (points + 0.5) * self.step - 0.5 + self.origin
-
-    def resampled(self, origin: tuple[int, int], step: float, shape: tuple[int, ...]) -> np.ndarray:
-        """The probabilities on another map's pixels."""
-        scale = step / self.step
-        shift = (np.subtract(origin, self.origin) + step / 2) / self.step - 0.5
-        view = np.array([[scale, 0, shift[0]], [0, scale, shift[1]]])
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(self.probability, view, (shape[1], shape[0]), None, flags, cv2.BORDER_REPLICATE)
-
 
 @dataclass(frozen=True, eq=False)
 class SkinModel:
@@ -72,29 +59,25 @@ class SkinModel:
         The log odds of skin for each cell of lightness and chroma.
     black : float
         What is added to each channel before its logarithm.
-    layout : SkinMap or None
-        Roughly where the skin lay in the photo that the model was fitted to. It tells skin from things of the same
-        colour, and holds for that photo alone.
     """
 
     table: np.ndarray
     black: float
-    layout: SkinMap | None = None
 
     @classmethod
-    def fit(cls, photo: np.ndarray, probability: np.ndarray, black: float, layout: SkinMap | None = None) -> Self:
+    def fit(cls, photo: np.ndarray, probability: np.ndarray, black: float) -> Self:
         """Learn from a small BGR photo and each pixel's probability of skin, from 0 to 1."""
         cells, total = colour_cells(photo, black).ravel(), float(probability.sum())
         counts = [np.bincount(cells, weights.ravel(), math.prod(SHAPE)) for weights in (probability, 1.0 - probability)]
         skin, other = _smooth(np.array(counts, np.float32).reshape(2, *SHAPE))
         # A small hand must not lose every doubtful colour to a large background, nor win them all.
         balance = math.sqrt((len(cells) - total + 1) / (total + 1))
-        return cls(_odds_to_bytes(skin * balance / (other + 1e-3)), black, layout)
+        return cls(_odds_to_bytes(skin * balance / (other + 1e-3)), black)
 
     def stricter(self, log_odds: float) -> Self:
-        """The same model with its threshold raised by this much."""
+        """The same model with its threshold raised by this much, or lowered."""
         steps = round(log_odds * _ODDS_STEP)
-        return replace(self, table=np.maximum(self.table, steps) - steps)
+        return replace(self, table=(self.table - np.int16(steps)).clip(0, 255).astype(np.uint8))
 
     def log_odds(self, photo: np.ndarray) -> np.ndarray:
         """Each BGR pixel's log odds of skin by its colour alone, as bytes: above 127 is skin."""
@@ -103,11 +86,11 @@ class SkinModel:
     def segment(self, photo: np.ndarray, box: Box | None = None, size: int = 320) -> SkinMap:
         """Map the skin in a box of a BGR photo, or in all of it, on at most `size` pixels a side."""
         small, origin, step = reduce(photo, box, size)
-        odds = self.log_odds(small)
-        if self.layout is not None:
-            layout = cv2.LUT(self.layout.resampled(origin, step, odds.shape), _LAYOUT_ODDS)
-            odds = cv2.addWeighted(odds, 1, layout, _LAYOUT_WEIGHT, -127.5 * _LAYOUT_WEIGHT)
-        return SkinMap(cv2.GaussianBlur(cv2.LUT(odds, _PROBABILITIES), (5, 5), 0), origin, step)
+        return SkinMap(cv2.GaussianBlur(cv2.LUT(self.log_odds(small), _PROBABILITIES), (5, 5), 0), origin, step)
+
+    def mask(self, photo: np.ndarray) -> np.ndarray:
+        """The (height, width) bool mask of a BGR photo's skin."""
+        return cv2.resize(self.segment(photo, size=_MASK_SIZE).probability, photo.shape[1::-1]) > 127
 
 
 class _RgbModel(SkinModel):

@@ -1,22 +1,20 @@
 """Read the hands in each frame of a video."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from spore.hand.boxes import Box
+from spore.hand.boxes import Box, check_box
+from spore.hand.evidence import Options, angles_recipe, hand_of, observe
+from spore.hand.geometry import Lens
 from spore.hand.hand import Hand
-from spore.hand.tracking.filtering import OrientationFilter
-from spore.hand.tracking.following import HandFollower
-from spore.hand.video import Video, VideoLike
-
-if TYPE_CHECKING:
-    from spore.hand.estimator import HandEstimator
-    from spore.hand.joints import JointEstimator
+from spore.hand.recipes import Recipe
+from spore.hand.skin import calibrate
+from spore.hand.tracking.filters import HandFilter
+from spore.hand.tracking.finders import MaskFinder, PhotoFinder
+from spore.hand.tracking.tracks import Tracks
+from spore.hand.video import Video
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +29,7 @@ class Frame:
         Seconds from the start.
     image : (height, width, 3) uint8 BGR photo, or (height, width) bool mask
     hands : list of Hand
-        At most two, largest first, each with its `id`.
+        Largest first, each with its `id`.
     """
 
     index: int
@@ -41,35 +39,30 @@ class Frame:
 
 
 def track(
-    estimator: HandEstimator,
-    source: VideoLike | Video,
-    *,
-    order: str | None = None,
-    fov: float | None = None,
-    joints: bool | JointEstimator = False,
-    box: Box | None = None,
-    face: Box | None = None,
+    recipe: Recipe, video: Video, options: Options, smoothing: float, box: Box | None, face: Box | None
 ) -> Iterator[Frame]:
-    """`HandEstimator.track`. A source that cannot be opened is refused at once, not at the first frame."""
-    video = source if isinstance(source, Video) else Video(source, order)
-    return _frames(estimator, video, HandFollower(box=box, face=face), fov, joints)
-
-
-def _frames(
-    estimator: HandEstimator, video: Video, follower: HandFollower, fov: float | None, joints: bool | JointEstimator
-) -> Iterator[Frame]:
-    filters: dict[int, OrientationFilter] = {}
+    """`HandEstimator.track`, once its arguments are checked."""
+    tracks, shape, colours = Tracks(options.left), None, None
+    filters: dict[int, HandFilter] = {}
     for index, time, image in video:
-        silhouettes = follower(image)
-        # A hand that comes back may have turned any way in the meantime.
-        filters = {id: known for id, known in filters.items() if id in silhouettes}
+        lens = Lens.of(image.shape, options.fov)
+        if shape is None:
+            face = None if face is None else check_box(face, image.shape)
+            if box is not None and image.ndim == 3:
+                colours = calibrate(image, box)
+                # A colour serves only for a glove that it finds, and that the networks do not.
+                colours = colours if not recipe.find(image, lens) and recipe.find(colours.mask(image)) else None
+        elif image.shape != shape:
+            tracks.lose_all()
+        shape, shown = image.shape, image if colours is None or image.ndim == 2 else colours.mask(image)
+
+        seen = tracks.update(
+            time, PhotoFinder(recipe, shown, lens) if shown.ndim == 3 else MaskFinder(recipe, shown, face)
+        )
+        # A hand that comes back may have turned any way in the meantime, so its filter starts afresh.
+        filters = {own.id: filters.get(own.id) or HandFilter(angles_recipe(recipe), smoothing) for own in seen}
         hands = []
-        for id, silhouette in silhouettes.items():
-            hand = estimator.read(silhouette, image.shape, fov, joints, image if image.ndim == 3 else None)
-            posterior, angles = hand.posterior, (hand.azimuth, hand.elevation)
-            if posterior is not None and hand.grid is not None:
-                if id not in filters:
-                    filters[id] = OrientationFilter(hand.grid, estimator.point)
-                posterior, angles = filters[id].update(posterior, angles)
-            hands.append(replace(hand, id=id, posterior=posterior, azimuth=angles[0], elevation=angles[1]))
+        for own in seen:
+            evidence = filters[own.id].update(time, observe(recipe, own.hand, lens, options, own.left))
+            hands.append(hand_of(evidence, recipe.classes_, options.mirrored, own.id))
         yield Frame(index, time, image, hands)

@@ -1,111 +1,174 @@
-"""One hand's track: where it was last, and how to find it near there in the next frame."""
+"""Say which hand is which from frame to frame."""
 
+import itertools
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from spore.hand.boxes import Box, middle
-from spore.hand.finding import Silhouette, regions
-from spore.hand.finding.cutting import cut, follow_palm, search_region
-from spore.hand.finding.search import merit
-from spore.hand.skin import SkinModel
+from spore.hand.evidence import left_odds
+from spore.hand.finding import Silhouette
+from spore.hand.finding.photos import is_hand
+from spore.hand.tracking.finders import MaskFinder, PhotoFinder
 
-_BOX_SIZE = 144  # pixels along the box in which the hand is segmented
-# Palm radii between the hand and that box, besides what its speed asks for; the second is tried if the first fails.
-_MARGINS = (0.7, 3.0)
-_SECOND_LOOK = 6  # frames between fresh searches for the palm of a doubtful hand
-# A hand that closes or blurs is still a hand, so belief in it falls far more slowly than it rises.
-_RISE, _FALL = 0.5, 0.06
+# In seconds:
+_MEMORY = 1.5  # for which a lost hand keeps its id
+_LONGEST_WAIT = 0.5  # between searches, while they find nothing new
+_LOOK_AHEAD = 0.1  # for which a hand is taken to keep its speed
+_SIDE_SPAN = 0.7  # over which the evidence for left or right is averaged
+_PRESENCE_SPAN = 0.25  # and that for its being a hand at all
+
+_CLEAR = 6.0  # log odds: no frame counts for more
+_OTHER_HAND = 1.5  # the mean log odds against a track's handedness at which it ends, and another begins
+_FADED = 0.5  # and the mean log odds of a hand, below which it was never one
+_REACH = 12.0  # palm radii: how far a lost hand may come back from where it was heading
+_SHAPE = 8.0  # palm radii that count as much as a radian in every joint
+_NEAR = 4.0  # and how far if it is too blurred to pass for a new hand
 
 
 @dataclass(eq=False)
 class Track:
-    """One hand's identity.
+    """One hand's identity. Its handedness never changes: a hand that proves to be the other one gets a new track.
 
     Attributes
     ----------
     id : int
     hand : Silhouette
-        As it was in frame `seen`.
-    belief : float
-        The running mean of its score.
+        As it was at the time `seen`.
+    left : bool
+    side : float
+        The running mean of its log odds of being a left hand.
+    presence : float
+        And of being a hand.
     velocity : (2,) array
-        Pixels a frame.
+        Pixels a second.
     """
 
     id: int
     hand: Silhouette
-    seen: int
-    belief: float
+    seen: float
+    left: bool
+    side: float
+    presence: float
     velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
     visible: bool = True
+    watched: float = 0.0  # seconds
 
-    def look(
-        self, image: np.ndarray, skin: SkinModel | None, others: Sequence[Silhouette], face: Box | None
-    ) -> Silhouette | None:
-        """The hand in the next frame, apart from the `others` and the face, if it is near where it was heading."""
-        last = self.hand
-        centre = last.centre + self.velocity
-        for margin in _MARGINS:
-            room = margin + 1.5 * math.hypot(*self.velocity) / last.radius
-            box = last.surroundings(image.shape, room)
-            region = regions.nearest(regions.outlines_in(image, skin, box, _BOX_SIZE, 3), centre, room * last.radius)
-            if region is None:
-                continue
-            part = _own_part(region, centre, others, face)
-            hand = self._hand_in(part, centre, image)
-            if hand and (margin == _MARGINS[-1] or _is_clear_of(hand.box, box, image.shape)):
-                return hand if part is region else replace(hand, cut_off=True)
-        return None
+    def shift(self, time: float) -> np.ndarray:
+        """How far it should have moved by now."""
+        return self.velocity * min(time - self.seen, _LOOK_AHEAD)
 
-    def move(self, index: int, hand: Silhouette) -> None:
-        """Note that the hand is here in frame `index`."""
-        self.velocity = (self.velocity + hand.centre - self.hand.centre) / 2
-        self.belief += (hand.score - self.belief) * (_RISE if hand.score > self.belief else _FALL)
-        self.hand, self.seen = hand, index
+    def move(self, time: float, hand: Silhouette) -> None:
+        seconds = max(time - self.seen, 1e-4)
+        pace = -math.expm1(-3 * seconds / _LOOK_AHEAD)
+        self.velocity = self.velocity + pace * ((hand.centre - self.hand.centre) / seconds - self.velocity)
+        self.watched += seconds
+        # A young track has only a plain mean of its frames to go by.
+        self.side += (_side_of(hand) - self.side) * min(seconds / min(self.watched + seconds, _SIDE_SPAN), 0.5)
+        self.presence += (_presence_of(hand) - self.presence) * min(seconds / _PRESENCE_SPAN, 0.3)
+        self.hand, self.seen, self.visible = hand, time, True
 
-    def distance(self, hand: Silhouette) -> float:
-        """How unlike this track's last hand another is, in place and in direction."""
-        return self._apart(hand) + 0.5 * math.dist(hand.axis, self.hand.axis)
+    def distance(self, time: float, hand: Silhouette) -> float:
+        """How unlike this one a hand is: palm radii from where it should be, and more for another pose or side."""
+        apart = math.dist(hand.centre, self.hand.centre + self.shift(time)) / self.hand.radius
+        if hand.sighting is not None and self.hand.sighting is not None:
+            apart += _SHAPE * float(np.abs(hand.sighting.radians - self.hand.sighting.radians).mean())
+        return apart + max(self._against(_side_of(hand)), 0) * _REACH / _CLEAR
 
-    def overlaps(self, hand: Silhouette) -> bool:
-        """Whether a hand's palm is in the same place as this one's."""
-        return self._apart(hand) < 0.6
+    @property
+    def is_mistaken(self) -> bool:
+        return self._against(self.side) > _OTHER_HAND
 
-    def _apart(self, hand: Silhouette) -> float:
-        return math.dist(hand.centre, self.hand.centre) / (hand.radius + self.hand.radius)
-
-    def _hand_in(self, region: np.ndarray, centre: np.ndarray, image: np.ndarray) -> Silhouette | None:
-        hand = follow_palm(region, centre, self.hand, image)
-        # A hand that has jumped or turned quickly is out of its last palm's reach, and a poor palm may be a wrong one.
-        if hand is None or hand.score < 0.3 * self.hand.score or (hand.score < 0.5 and self.seen % _SECOND_LOOK == 0):
-            fresh = search_region(region, image)
-            if fresh and (hand is None or merit(fresh) > merit(hand) + 1):
-                hand = fresh
-        return hand if hand and 0.5 < hand.radius / self.hand.radius < 2 else None
+    def _against(self, left_odds: float) -> float:
+        return -left_odds if self.left else left_odds
 
 
-def _own_part(region: np.ndarray, centre: np.ndarray, others: Sequence[Silhouette], face: Box | None) -> np.ndarray:
-    """A hand keeps its side of a line: half way to a hand that it touches, or along the edge of a face."""
-    own = complex(*centre)
-    rivals = [(other.centre, math.dist(other.centre, centre) / 2) for other in others]
-    if face:
-        rivals.append((middle(face), face[2] / 2))
-    for rival, reach in rivals:
-        away = own - complex(*rival)
-        if abs(away) > reach and regions.depth(region, rival) > 0:
-            part = cut(region, own - away * (1 - reach / abs(away)), away / abs(away), own)
-            region = part if len(part) > len(region) / 8 else region
-    return region
+class Tracks:
+    """The hands of one video. If `left` is given, they are all that hand."""
+
+    def __init__(self, left: bool | None) -> None:
+        self._left, self._ids = left, itertools.count()
+        self._tracks: list[Track] = []
+        self._changed = self._searched = -math.inf
+
+    def update(self, time: float, finder: PhotoFinder | MaskFinder) -> list[Track]:
+        """The tracks that are in view in the next frame, largest first."""
+        self._tracks = [track for track in self._tracks if track.visible or time - track.seen < _MEMORY]
+        before = self._visible
+        self._follow(time, finder)
+        if len(self._visible) < len(before):
+            self._changed = time
+        # Hands come and go in bursts. So searches start again after any change, and then grow rare.
+        if not self._visible or time - self._searched >= min((time - self._changed) / 2, _LONGEST_WAIT):
+            self._searched = time
+            self._admit(time, finder.search([track.hand for track in self._visible]))
+        return sorted(self._visible, key=lambda track: -track.hand.area)
+
+    def lose_all(self) -> None:
+        """For a frame of another size, in which no old place holds."""
+        for track in self._tracks:
+            track.visible = False
+
+    @property
+    def _visible(self) -> list[Track]:
+        return [track for track in self._tracks if track.visible]
+
+    def _follow(self, time: float, finder: PhotoFinder | MaskFinder) -> None:
+        tracks, found = self._visible, {}
+        for track in tracks:
+            others = [other.hand for other in tracks if other is not track]
+            if hand := finder.follow(track.hand, track.shift(time), others):
+                found[track] = hand
+        # Where one hand goes behind another, both tracks see the same: it belongs to the one that expected it.
+        kept: list[Silhouette] = []
+        self.lose_all()
+        for track in sorted(found, key=lambda track: track.distance(time, found[track]) if len(found) > 1 else 0):
+            hand = found[track]
+            if not any(_is_same(hand, other) for other in kept):
+                kept.append(hand)
+                # The hand that it has followed may be one that was hidden.
+                lost = [other for other in self._tracks if other not in tracks and not other.visible]
+                owner = min(track, *lost, key=lambda other: other.distance(time, hand)) if lost else track
+                self._move(owner, time, hand)
+
+    def _move(self, track: Track, time: float, hand: Silhouette) -> None:
+        track.move(time, hand)
+        if track.presence < _FADED:
+            self._tracks.remove(track)
+        elif track.is_mistaken and self._left is None:
+            self._tracks.remove(track)
+            self._start(time, hand, track.side)
+
+    def _admit(self, time: float, hands: list[Silhouette]) -> None:
+        """Give new hands the ids of the lost tracks that they are most like, or else new ones."""
+        lost = [track for track in self._tracks if not track.visible]
+        pairs = [(track.distance(time, hand), track, hand) for track in lost for hand in hands]
+        n_before = len(self._visible)
+        for distance, track, hand in sorted(pairs, key=lambda pair: pair[0]):
+            if distance < (_REACH if _is_clear(hand) else _NEAR) and not track.visible and hand in hands:
+                track.move(time, hand)
+                hands.remove(hand)
+        for hand in filter(_is_clear, hands):
+            self._start(time, hand, _side_of(hand))
+        self._changed = time if len(self._visible) > n_before else self._changed
+
+    def _start(self, time: float, hand: Silhouette, side: float) -> None:
+        left = side > 0 if self._left is None else self._left
+        self._tracks.append(Track(next(self._ids), hand, time, left, side, _presence_of(hand)))
 
 
-def _is_clear_of(inner: Box, outer: Box, image_shape: tuple[int, ...]) -> bool:
-    """Whether a box stays clear of those sides of another that are not the image's own."""
-    gap = 2 * max(outer[2:]) / _BOX_SIZE
-    return all(
-        (outer[i] == 0 or inner[i] > outer[i] + gap)
-        and (outer[i] + outer[i + 2] == side or inner[i] + inner[i + 2] < outer[i] + outer[i + 2] - gap)
-        for i, side in enumerate((image_shape[1], image_shape[0]))
-    )
+def _side_of(hand: Silhouette) -> float:
+    return min(max(left_odds(hand), -_CLEAR), _CLEAR)
+
+
+def _presence_of(hand: Silhouette) -> float:
+    return _CLEAR if hand.sighting is None else min(hand.sighting.present, _CLEAR)
+
+
+def _is_clear(hand: Silhouette) -> bool:
+    return hand.sighting is None or is_hand(hand.sighting)
+
+
+def _is_same(hand: Silhouette, other: Silhouette) -> bool:
+    apart = math.dist(hand.centre, other.centre) + math.dist(hand.wrist, other.wrist)
+    return apart < 0.8 * (hand.radius + other.radius)

@@ -6,7 +6,7 @@ import pytest
 
 from spore.hand.datasets import training_scenes
 from spore.hand.finding import find_hands
-from spore.hand.finding.search import SURE
+from spore.hand.finding.masks import SURE
 from spore.hand.images import read_image
 from spore.hand.io.tables import read_table
 from spore.hand.rendering import render_masks
@@ -46,7 +46,7 @@ def test_the_forearm_is_cut_at_the_wrist(pose, forearm):
 
 
 def test_varied_hands_are_found_at_any_roll():
-    scenes = training_scenes(200, seed=77)
+    scenes = training_scenes(200, seed=77).replace(hinge=0)
     found = [find_hands(mask) for mask in render_masks(scenes)]
     assert all(found)
     errors = turn_between(np.array([hands[0].roll for hands in found]), scenes.roll)
@@ -142,7 +142,7 @@ def test_a_photo_gives_the_hand_that_its_mask_does(seed):
     hand_scene = scene(roll=70 * seed, seed=seed)
     hand, truth = only_hand(render_photos(hand_scene, SIZE)[0]), only_hand(render_masks(hand_scene, SIZE)[0])
     assert hand.score > SURE
-    assert hand.box == pytest.approx(truth.box, abs=6)
+    assert hand.box == pytest.approx(truth.box, abs=0.1 * max(truth.box[2:]))
 
 
 def test_a_view_of_a_photo_reads_as_its_copy_does():

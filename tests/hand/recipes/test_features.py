@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from spore.hand.recipes.features import OCCUPANCY_GRID, REACH, SHAPE_BLOCKS, contour_distances, shape_features
+from spore.hand.papers.contours import contour_distances
+from spore.hand.recipes.features import OCCUPANCY_GRID, REACH, SHAPE_BLOCKS, shape_features
 
 BOOT = np.array([[0, 0], [40, 0], [40, 70], [90, 80], [90, 120], [0, 120]], float)
 

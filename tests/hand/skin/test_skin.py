@@ -1,29 +1,24 @@
 """Skin in photos, against the masks of renders and of real photos."""
 
 import csv
-import sys
 from itertools import product
 
 import cv2
 import numpy as np
 import pytest
 
-from spore.hand.finding import faces
-from spore.hand.images import read_image, read_mask
+from spore.hand import skin_mask
+from spore.hand.images import read_mask
 from spore.hand.rendering import render_masks
 from spore.hand.scenes import Scenes
 from spore.hand.shading import render_photos
-from spore.hand.skin import calibrate, histogram_skin, skin_mask
-from spore.hand.skin.guessing import refine, skin_models
-from spore.hand.video import Video
+from spore.hand.skin import calibrate, histogram_skin
 
 SCENE = Scenes.of("open", (10, -5), 20, forearm=np.inf, fov=45)
 MASK = render_masks(SCENE, (320, 240))[0]
 TONES = {"light": (175, 192, 235), "medium": (100, 135, 190), "dark": (48, 62, 98)}
 WALLS = {"grey": (150, 150, 150), "yellow": (80, 175, 205), "wood": (35, 85, 140), "black": (16, 15, 15)}
 LIGHTS = {"white": (1, 1, 1), "warm": (0.72, 0.88, 1), "cold": (1, 0.9, 0.76), "dim": (0.3, 0.3, 0.3)}
-# A known limit: this hand comes out neutral grey, and nothing white is in view to show that the light is cold.
-GREY_HAND = ("light", "wood", "cold")
 PALM = (150, 115, 20, 20)
 
 
@@ -38,26 +33,14 @@ def photograph(tone, wall, light=(1, 1, 1)):
     return (photo + np.random.default_rng(0).normal(0, 1.5, photo.shape)).clip(0, 255).astype(np.uint8)
 
 
-@pytest.mark.parametrize(
-    ("tone", "wall", "light"), [case for case in product(TONES, WALLS, LIGHTS) if case != GREY_HAND]
-)
+@pytest.mark.parametrize(("tone", "wall", "light"), list(product(TONES, WALLS, LIGHTS)))
 def test_skin_is_found_across_tones_walls_and_lights(tone, wall, light):
     assert iou(skin_mask(photograph(TONES[tone], WALLS[wall], LIGHTS[light]), "bgr"), MASK) > 0.9
 
 
 def test_a_box_finds_skin_that_the_light_has_turned_grey():
-    tone, wall, light = GREY_HAND
+    tone, wall, light = "light", "wood", "cold"
     assert iou(skin_mask(photograph(TONES[tone], WALLS[wall], LIGHTS[light]), "bgr", box=PALM), MASK) > 0.9
-
-
-def test_a_grey_photo_has_no_skin():
-    assert not skin_mask(photograph(TONES["light"], WALLS["black"])[..., 1]).any()
-
-
-def test_refining_outlines_a_small_hand():
-    photo, box = np.full((900, 1200, 3), WALLS["wood"], np.uint8), (500, 300, 320, 240)
-    photo[300:540, 500:820] = photograph(TONES["medium"], WALLS["wood"])
-    assert iou(refine(photo, next(skin_models(photo)), box).segment(photo, box).mask, MASK) > 0.9
 
 
 @pytest.mark.parametrize("scale", [0.33, 12.5])
@@ -71,7 +54,11 @@ def test_a_map_of_a_box_lies_over_the_same_pixels_of_the_photo():
     cv2.circle(photo, (701, 433), 120, TONES["medium"], -1)
     skin_map = calibrate(photo, (680, 410, 40, 40)).segment(photo, (503, 251, 411, 377), size=90)
     assert max(skin_map.mask.shape) == 90
-    np.testing.assert_allclose(skin_map.to_image(np.argwhere(skin_map.mask)[:, ::-1]).mean(axis=0), (701, 433), atol=1)
+    np.testing.assert_allclose(
+        (np.argwhere(skin_map.mask)[:, ::-1].mean(axis=0) + 0.5) * skin_map.step - 0.5 + skin_map.origin,
+        (701, 433),
+        atol=1,
+    )
 
 
 @pytest.mark.parametrize("wall", WALLS)
@@ -98,10 +85,9 @@ def test_a_box_outside_the_photo_is_refused():
         skin_mask(photograph(TONES["dark"], WALLS["grey"]), "bgr", box=(400, 0, 10, 10))
 
 
-def test_guesses_offer_each_of_two_differently_coloured_hands():
+def test_two_hands_of_different_tones_are_both_skin():
     photo = np.hstack([photograph(TONES["light"], WALLS["grey"]), photograph(TONES["dark"], WALLS["grey"])])
-    masks = [model.segment(photo, size=640).mask for model in skin_models(photo)]
-    assert all(max(iou(mask[:, left : left + 320], MASK) for mask in masks) > 0.9 for left in (0, 320))
+    assert iou(skin_mask(photo, "bgr"), np.hstack([MASK, MASK])) > 0.9
 
 
 def test_jones_and_rehg_histograms_separate_their_pixels(real_data):
@@ -115,20 +101,4 @@ def test_jones_and_rehg_histograms_separate_their_pixels(real_data):
 def test_real_skin_matches_its_authors_masks(real_data):
     with (real_data / "hgr1" / "photos.csv").open() as file:
         paths = [[real_data / "hgr1" / row[key] for key in ("image", "skin")] for row in csv.DictReader(file)]
-    assert np.mean([iou(skin_mask(photo), read_mask(truth)) for photo, truth in paths]) >= 0.85
-
-
-def test_a_face_gives_the_hands_colour_and_not_a_brown_sweater(real_data):
-    pytest.importorskip("skimage")
-    photo = next(iter(Video(real_data / "videos" / "studio.mp4")))[2]
-    x, y, width, height = face = faces.find_faces(photo)[0]
-    assert x < 530 < x + width < 700 and y < 280 < y + height < 450
-    skin = faces.face_skin(photo, face).segment(photo, size=1080).mask
-    assert skin[720:760, 490:560].mean() > 0.8
-    assert skin[480:640, 440:620].mean() < 0.02
-
-
-def test_without_the_face_extra_there_are_no_faces(monkeypatch):
-    monkeypatch.setitem(sys.modules, "skimage.data", None)
-    monkeypatch.setattr(faces, "_cascade", faces._cascade.__wrapped__)
-    assert faces.find_faces(read_image(photograph(TONES["light"], WALLS["grey"]), "bgr")) == []
+    assert np.mean([iou(skin_mask(photo), read_mask(truth)) for photo, truth in paths]) >= 0.88

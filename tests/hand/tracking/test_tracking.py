@@ -1,133 +1,146 @@
-"""Following hands through rendered clips, and filtering their orientation."""
+"""Following hands through rendered clips, and steadying their answers."""
 
 import itertools
+import subprocess
+import sys
 import tracemalloc
+from functools import cache
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 
 import spore
-from spore.forests import Grid
 from spore.hand.datasets import turning_scenes
 from spore.hand.rendering import render_masks
 from spore.hand.scenes import Scenes
-from spore.hand.tracking.filtering import OrientationFilter
-from spore.hand.tracking.following import HandFollower
-from spore.hand.tracking.heads import guess_faces
+from spore.hand.shading import render_photos
+from spore.hand.video import Video, write_video
 
-SHAPE = (240, 480)
-FACE = (210, 30, 60, 70)
-GRID = Grid(-90, 90, (56, 56))
+SHAPE, SPRITE = (240, 480), (140, 140)
+WALL = np.full((*SHAPE, 3), (120, 95, 70), np.uint8)
+
+
+@cache
+def sprite(pose, left):
+    scene = Scenes.of(pose, left=left, forearm=25, seed=1)
+    return render_masks(scene, SPRITE)[0].view(np.uint8), render_photos(scene, SPRITE, WALL[:140, :140])[0]
 
 
 def hand_at(x, y=140, pose="open", left=False):
-    """A mask of a sleeved hand whose palm's centre is at (x, y)."""
-    sprite = render_masks(Scenes.of(pose, left=left, forearm=25), (140, 140))[0]
-    return cv2.warpAffine(sprite.view(np.uint8), np.array([[1.0, 0, x - 70], [0, 1, y - 70]]), SHAPE[::-1]) > 0
+    """The mask and the photo of a sleeved hand whose palm's centre is at (x, y)."""
+    move = np.array([[1.0, 0, x - 70], [0, 1, y - 70]])
+    return [cv2.warpAffine(image, move, SHAPE[::-1], borderMode=cv2.BORDER_REPLICATE) for image in sprite(pose, left)]
 
 
-def photo_of(mask, face=False):
-    photo = np.full((*SHAPE, 3), (120, 95, 70), np.uint8)
-    if face:
-        cv2.rectangle(photo, (225, 90), (255, 115), (115, 145, 200), -1)
-        cv2.ellipse(photo, ((240, 62), (58, 78), 0), (120, 150, 205), -1)
-        for centre in (228, 55), (252, 55), (240, 82):
-            cv2.ellipse(photo, (centre, (14, 6), 0), (50, 50, 80), -1)
-    photo[mask] = (120, 150, 205)
+def mask_of(*hands):
+    return np.any([np.zeros(SHAPE), *(mask for mask, _ in hands)], axis=0)
+
+
+def photo_of(*hands):
+    photo = WALL.copy()
+    for mask, own in hands:
+        photo[mask > 0] = own[mask > 0]
     return photo
 
 
 def places(images, **options):
-    follower = HandFollower(**options)
-    return [{id: hand.centre[0] for id, hand in follower(image).items()} for image in images]
+    frames = spore.track(images, order="bgr", **options)
+    return [{hand.id: hand.centre[0] for hand in frame.hands} for frame in frames]
 
 
-@pytest.mark.parametrize("show", [np.asarray, photo_of])
+either_kind = pytest.mark.parametrize("show", [mask_of, photo_of])
+
+
+@either_kind
 def test_a_moving_hand_keeps_its_id_as_it_closes(show):
     poses = ["open"] * 8 + ["point"] * 4 + ["fist"] * 12
     found = places(show(hand_at(60 + 14 * step, pose=pose)) for step, pose in enumerate(poses))
     assert found == [{0: pytest.approx(60 + 14 * step, abs=10)} for step in range(len(poses))]
 
 
-def test_a_hand_that_jumps_is_found_at_once():
-    assert places([hand_at(70), hand_at(72), hand_at(400)])[-1] == {0: pytest.approx(400, abs=6)}
+@either_kind
+def test_a_hand_that_jumps_is_found_at_once(show):
+    assert list(places(show(hand_at(x)) for x in (70, 72, 400))[-1].values()) == [pytest.approx(400, abs=6)]
 
 
-def test_a_hand_that_leaves_comes_back_under_its_id():
+@either_kind
+def test_a_hand_that_leaves_comes_back_under_its_id(show):
     staying, leaving = hand_at(100), hand_at(380, pose="v")
-    found = places(map(photo_of, [staying | leaving] * 3 + [staying] * 10 + [staying | leaving] * 5))
+    found = places([show(staying, leaving)] * 3 + [show(staying)] * 10 + [show(staying, leaving)] * 8)
     assert len(found[0]) == 2
     assert all(len(hands) == 1 for hands in found[3:13])
     assert found[-1] == pytest.approx(found[0], abs=2)
 
 
-def test_a_second_hand_is_noticed():
-    assert len(places([hand_at(100)] + [hand_at(100) | hand_at(380, left=True)] * 25)[-1]) == 2
+@either_kind
+def test_any_number_of_hands_is_noticed(show):
+    hands = [hand_at(x, left=x > 200) for x in (60, 180, 300, 420)]
+    assert len(places([show(hands[0])] * 30 + [show(*hands)] * 16)[-1]) == 4
 
 
 @pytest.mark.parametrize("nearest", [20, 0])
-def test_hands_that_touch_and_part_keep_their_ids(nearest):
+def test_masks_that_touch_and_part_keep_their_ids(nearest):
     gaps = [*range(90, nearest, -6), *[nearest] * 5, *range(nearest, 96, 6), 90, 90, 90]
-    found = places(hand_at(240 - gap) | hand_at(240 + gap, 150, left=True) for gap in gaps)
+    found = places(mask_of(hand_at(240 - gap), hand_at(240 + gap, 150, left=True)) for gap in gaps)
     assert len(found[0]) == 2
     assert found[-1] == pytest.approx(found[0], abs=5)
 
 
-def test_a_hand_is_found_again_after_crossing_the_face_which_is_never_one():
-    path = range(70, 420, 8)
-    found = places((photo_of(hand_at(x, 90), face=True) for x in path), face=FACE)
-    for x, hands in zip(path, found, strict=True):
-        assert all(abs(place - x) < 30 for place in hands.values())
-        assert abs(x - 240) < 90 or list(hands) == [0]
+@pytest.mark.parametrize("left", [False, True], ids=["two right hands", "a right and a left"])
+def test_hands_that_cross_keep_their_ids(left):
+    found = places(photo_of(hand_at(240 - gap), hand_at(240 + gap, 170, "v", left)) for gap in range(120, -121, -8))
+    assert len(found[0]) == 2
+    assert {id: 480 - x for id, x in found[-1].items()} == pytest.approx(found[0], abs=10)
 
 
-def test_a_face_alone_is_no_hand():
-    assert places([photo_of(np.zeros(SHAPE, bool), face=True)] * 8, face=FACE) == [{}] * 8
+def test_a_track_keeps_its_handedness_and_the_other_hand_gets_another_id():
+    frames = spore.track([photo_of(hand_at(200))] * 20 + [photo_of(hand_at(200, left=True))] * 30, order="bgr")
+    assert {(hand.id, hand.handedness) for frame in frames for hand in frame.hands} == {(0, "right"), (1, "left")}
 
 
 def test_frames_may_change_in_size_and_kind():
-    mask = hand_at(100)
-    found = places([photo_of(mask), mask, mask[:, :300], np.zeros((1, 1, 3), np.uint8), photo_of(mask)])
+    photo, mask = photo_of(hand_at(100)), mask_of(hand_at(100))
+    found = places([photo, mask, mask[:, :300], np.zeros((1, 1, 3), np.uint8), photo])
     assert [len(hands) for hands in found] == [1, 1, 1, 0, 1]
 
 
-def filtered(posteriors):
-    def median(density):
-        return tuple(GRID.median(density[None])[0])
-
-    orientation = OrientationFilter(GRID, median)
-    return np.array([orientation.update(posterior, median(posterior))[1] for posterior in posteriors])
-
-
-def test_the_filter_damps_jitter():
-    noisy = np.random.default_rng(0).normal((20, -10), 2, (100, 2))
-    angles = filtered(GRID.gaussian(noisy, 8))
-    assert np.abs(np.diff(angles, axis=0)).mean() < np.abs(np.diff(noisy, axis=0)).mean() / 5
-    assert angles[20:].mean(axis=0) == pytest.approx((20, -10), abs=1)
+def test_smoothing_steadies_a_still_hand():
+    noise = np.random.default_rng(0).normal(0, 6, (25, *WALL.shape))
+    photos, moves = (photo_of(hand_at(200)) + noise).clip(0, 255).astype(np.uint8), []
+    for options in {}, {"smoothing": 0}:
+        hands = [frame.hands[0] for frame in spore.track(photos, order="bgr", joints=True, **options)]
+        answers = [(hand.azimuth, hand.joints["index_pip"], *hand.landmarks[8]) for hand in hands[5:]]
+        moves.append(np.abs(np.diff(answers, axis=0)).mean(axis=0))
+    assert (moves[0] < 0.6 * moves[1]).all()
 
 
-def test_the_filter_rides_out_a_mirror_flip_but_accepts_a_lasting_one():
-    share = np.array([0.7] * 20 + [0.3] * 2 + [0.7] * 10 + [0.1] * 15, np.float32)[:, None, None]
-    azimuths = filtered(share * GRID.gaussian([25, 10], 6) + (1 - share) * GRID.gaussian([-25, -10], 6))[:, 0]
-    assert azimuths[5:32].min() > 20
-    assert azimuths[-1] < -20
+@pytest.mark.parametrize("rate", [2, 30, 240])
+def test_smoothing_keeps_up_at_any_frame_rate(rate):
+    scenes = turning_scenes(max(rate // 2, 8), period=3 * rate)
+    masks, answers = render_masks(scenes, (320, 240)), []
+    for options in {}, {"smoothing": 0}:
+        frames = list(spore.track(Video(masks, times=np.arange(len(masks)) / rate), fov=60, **options))
+        assert frames[2].time == pytest.approx(2 / rate)
+        answers.append([(frame.hands[0].azimuth, frame.hands[0].elevation) for frame in frames])
+    in_70_ms = 0.07 * rate * np.abs(np.diff(scenes.angles, axis=0)).mean()
+    assert np.abs(np.subtract(*answers)).mean() < in_70_ms
 
 
-def test_a_rendered_turn_lags_by_at_most_three_frames():
-    scenes = turning_scenes()
-    frames = list(spore.track(render_masks(scenes, (480, 360)), fov=60))
-    assert [frame.index for frame in frames] == list(range(len(scenes)))
-    assert frames[30].time == pytest.approx(1)
-    assert {hand.id for frame in frames for hand in frame.hands} == {0}
-    angles = np.array([(frame.hands[0].azimuth, frame.hands[0].elevation) for frame in frames])
-    errors = [np.square(angles - np.roll(scenes.angles, lag, axis=0))[10:].mean() for lag in range(10)]
-    assert np.argmin(errors) <= 3
-    assert np.abs(angles - scenes.angles).mean() < 8
+def test_the_tilt_controller_steers_and_clicks_once(tmp_path):
+    scenes = Scenes.of(["open"] * 8 + ["ok"] * 8 + ["open"] * 8, [(30, 0)] * 12 + [(-30, 0)] * 12, forearm=50, seed=1)
+    with write_video(tmp_path / "clip.mp4", 15) as write:
+        for photo in render_photos(scenes, (240, 240)):
+            write(photo)
+    example = Path(__file__).parents[3] / "examples" / "tilt_controller.py"
+    lines = subprocess.check_output([sys.executable, example, tmp_path / "clip.mp4"], text=True).splitlines()
+    assert [8 / 15 <= round(float(line.split()[0]), 1) + 0.05 < 16 / 15 for line in lines if "click" in line] == [True]
+    assert float(lines[3].split()[2]) < -0.4 and float(lines[-1].split()[2]) > 0.4
 
 
 def test_an_endless_source_streams_in_constant_memory():
-    frames = spore.track(itertools.cycle([hand_at(100), hand_at(104), np.zeros(SHAPE, bool)]))
+    frames = spore.track(itertools.cycle([mask_of(hand_at(100)), mask_of(hand_at(104)), mask_of()]))
     used = []
     next(frames)
     tracemalloc.start()
@@ -143,35 +156,27 @@ def test_a_missing_video_is_refused_before_the_first_frame(tmp_path):
         spore.track(tmp_path / "absent.mp4")
 
 
-def test_a_real_hand_is_followed_without_its_forearm(real_data):
+def test_a_negative_smoothing_is_refused():
+    with pytest.raises(ValueError, match="smoothing"):
+        spore.track([], smoothing=-1)
+
+
+def test_a_real_hand_is_followed_without_its_forearm_and_stays_a_right_one(real_data):
     video = real_data / "videos" / "one_hand.mp4"
-    reference = np.loadtxt(video.with_suffix(".boxes.csv"), delimiter=",", skiprows=1, max_rows=60)
-    for frame, (_, *box) in zip(spore.track(video), reference, strict=False):
+    reference = {int(row[0]): row[1:] for row in np.loadtxt(video.with_suffix(".boxes.csv"), delimiter=",", skiprows=1)}
+    for frame in spore.track(video):
         (hand,) = frame.hands
-        assert hand.box == pytest.approx(box, abs=0.25 * max(box[2:]))
+        assert (hand.id, hand.handedness) == (0, "right")
+        if frame.index < 60:
+            assert hand.box == pytest.approx(reference[frame.index], abs=0.25 * reference[frame.index][2:].max())
 
 
-def test_clutter_that_fools_the_face_detector_does_not_hide_a_hand(real_data):
-    paths = sorted((real_data / "photos_with_joints").glob("???.jpg"))[::21]
-    assert all(places([cv2.imread(str(path))] * 2)[-1] for path in paths)
+def test_a_box_does_not_lose_the_hand_when_the_light_changes():
+    photos = [photo_of(hand_at(200))] * 3 + [(photo_of(hand_at(200)) * (0.6, 0.9, 1.2)).clip(0, 255).astype("u1")] * 3
+    assert places(photos, box=(192, 132, 16, 16)) == places(photos) != [{}] * 6
 
 
-def test_with_no_detector_a_head_is_known_by_the_hand_beside_it(monkeypatch):
-    monkeypatch.setattr("spore.hand.finding.faces._cascade", lambda: None)
-    small = cv2.resize(hand_at(240, 140, "fist").view(np.uint8), None, fx=0.7, fy=0.7) > 0
-    photo = photo_of(np.pad(small, ((72, 0), (0, 144))), face=True)
-    follower = HandFollower()
-    (hand,) = follower(photo).values()
-    assert hand.centre[0] == pytest.approx(168, abs=8)
-    assert follower.face == pytest.approx(FACE, abs=12)
-
-
-def test_neither_of_two_fists_is_guessed_to_be_a_head():
-    assert guess_faces(photo_of(hand_at(150, 100, "fist") | hand_at(300, 150, "fist", left=True))) == []
-
-
-def test_a_real_signers_hands_are_followed_with_no_detector(real_data, monkeypatch):
-    monkeypatch.setattr("spore.hand.finding.faces._cascade", lambda: None)
+def test_a_real_signers_hands_are_followed(real_data):
     *_, frame = itertools.islice(spore.track(real_data / "videos" / "studio.mp4"), 70)
     reference = np.loadtxt(real_data / "videos" / "studio.boxes.csv", delimiter=",", skiprows=1)
     boxes = sorted(reference[reference[:, 0] == frame.index, 1:].tolist())

@@ -1,3 +1,0 @@
-import numpy as np
-
-def sample(photo: np.ndarray, step: float) -> np.ndarray: ...
