@@ -15,10 +15,11 @@ from spore.hand.reader import CLEAR_SIDE, Sighting, look, settle
 SMALLEST_HAND = 40  # pixels
 _CLEAR = 26  # the side of a crop from which the detector misses few hands
 _STEP = 3.5  # between scales: less than the range of sides that the detector has learned
-_FINEST = 1280  # pixels along the longer side: a larger photo's smallest hands are a thirtieth of it
+_FINEST = 1280  # pixels along the longer side: in a larger photo the smallest hands grow with it
 _LEAST_SIDE = 0.9  # of a crop, in the smallest hand's widths: any blur can pass for a hand that is smaller
 _LEAST_PRESENT, _SURE = 1.5, 4.0  # log odds
-_SIZE_ODDS, _UNPROPOSED = 4.0, 1.5
+_SIZE_ODDS = 4.0  # log odds for each unit of log side, between sightings of one hand
+_UNPROPOSED = 1.5  # log odds that a hand loses where the detector did not propose it
 _GAIN = 3.0  # log odds that further looks seldom add
 _ROOM = 1.3  # a first look is wide, since a finger that a crop cuts off is read as folded
 
