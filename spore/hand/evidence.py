@@ -11,7 +11,7 @@ import numpy as np
 from spore.forests import Grid
 from spore.hand.anatomy import JOINT_NAMES, plane_axes
 from spore.hand.finding import Silhouette
-from spore.hand.geometry import Lens, angles_from_normal, check_fov, hand_rotation, normal_from_angles
+from spore.hand.geometry import Lens, angles_from_normal, check_fov, cross, hand_rotation, normal_from_angles
 from spore.hand.hand import Hand, expected_error
 from spore.hand.recipes import Reading, Recipe, ShippedRecipe
 from spore.hand.recipes.turning import density_from
@@ -145,8 +145,7 @@ def hand_of(evidence: Evidence, classes: np.ndarray, mirrored: bool, id: int | N
     names, fields = classes.tolist(), {}
     if (joints := evidence.articulation) is not None:
         along /= math.hypot(*along)
-        (x, y, z), (u, v, w) = along.tolist(), normal.tolist()
-        across = np.array([y * w - z * v, z * u - x * w, x * v - y * u])
+        across = cross(along, normal)
         frame = np.array([across if evidence.thumb_right else -across, along, -normal if back else normal])
         fields = {
             "joints": dict(zip(JOINT_NAMES, joints.joints.tolist(), strict=True)),

@@ -82,7 +82,10 @@ class Recipe(Estimator):
         """The hands in a photo or a mask, largest first."""
         if image.ndim == 2:
             return self.find_in_mask(image, face)
-        return largest_first([self.outline(image, sighting) for sighting in sightings_in(image, lens)])
+        return self._outlined(image, sightings_in(image, lens))
+
+    def _outlined(self, photo: np.ndarray, sightings: list[Sighting]) -> list[Silhouette]:
+        return largest_first([self.outline(photo, sighting) for sighting in sightings])
 
     def find_in_mask(self, mask: np.ndarray, face: Box | None) -> list[Silhouette]:
         return taught_hands(mask, face)

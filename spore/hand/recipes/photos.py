@@ -12,7 +12,6 @@ from spore.hand.boxes import Box
 from spore.hand.crops import Crop
 from spore.hand.finding import Silhouette
 from spore.hand.finding.photos import is_hand, sighting_in_box, sightings_in
-from spore.hand.finding.silhouette import largest_first
 from spore.hand.geometry import Lens
 from spore.hand.reader import READER, Sighting, look, settle
 from spore.hand.recipes.base import UNFAMILIAR, Example, Reading, Recipe
@@ -128,9 +127,6 @@ class PhotoRecipe(Recipe, kind="photo_recipe"):
             own[merit.argmax()] if np.isfinite(merit).any() else None
             for own, merit in zip(candidates, np.split(merits, np.cumsum(counts)[:-1]), strict=True)
         ]
-
-    def _outlined(self, photo: np.ndarray, sightings: list[Sighting]) -> list[Silhouette]:
-        return largest_first([self.outline(photo, sighting) for sighting in sightings])
 
     def fit(self, examples: list[Any], targets: HandTargets) -> tuple[np.ndarray | None, np.ndarray | None]:
         X, axes = map(np.concatenate, zip(*examples, strict=True))

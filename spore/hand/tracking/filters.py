@@ -28,7 +28,7 @@ class Pace:
 
     def share(self, step: np.ndarray, seconds: float) -> np.ndarray:
         """(..., 1) shares, for (..., d) steps between two values. A step of 1 a second halves the span."""
-        self._velocity = self._velocity + _share(seconds, _SPEED_SPAN) * (step / seconds - self._velocity)
+        self._velocity = self._velocity + share_after(seconds, _SPEED_SPAN) * (step / seconds - self._velocity)
         speed = np.sqrt(np.square(self._velocity).sum(axis=-1, keepdims=True))
         return -np.expm1(-seconds / self._smoothing * (1 + speed))
 
@@ -56,7 +56,9 @@ class HandFilter:
         density = np.exp((1 - share) * np.log(old.density + floor) + share * np.log(seen.density + floor))
         density /= density.sum()
         along = _towards(old.along, seen.along, self._roll.share((seen.along - before.along) / _BRISK_ROLL, seconds))
-        proba = None if seen.proba is None else _towards(old.proba, seen.proba, _share(seconds, self._smoothing / 3))
+        proba = (
+            None if seen.proba is None else _towards(old.proba, seen.proba, share_after(seconds, self._smoothing / 3))
+        )
 
         joints = seen.articulation
         if joints is not None and before.articulation is not None and old.articulation is not None:
@@ -73,7 +75,8 @@ class HandFilter:
         return replace(seen, density=density, angles=angles, along=along, proba=proba, articulation=joints)
 
 
-def _share(seconds: float, span: float) -> float:
+def share_after(seconds: float, span: float) -> float:
+    """How far an average over `span` seconds moves towards a value that comes `seconds` after the last."""
     return -math.expm1(-seconds / span)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from spore.hand.evidence import left_odds
 from spore.hand.finding import Silhouette
 from spore.hand.finding.photos import is_hand
+from spore.hand.tracking.filters import share_after
 from spore.hand.tracking.finders import MaskFinder, PhotoFinder
 
 # In seconds:
@@ -60,7 +61,7 @@ class Track:
 
     def move(self, time: float, hand: Silhouette) -> None:
         seconds = max(time - self.seen, 1e-4)
-        pace = -math.expm1(-3 * seconds / _LOOK_AHEAD)
+        pace = share_after(3 * seconds, _LOOK_AHEAD)
         self.velocity = self.velocity + pace * ((hand.centre - self.hand.centre) / seconds - self.velocity)
         self.watched += seconds
         # A young track has only a plain mean of its frames to go by.
