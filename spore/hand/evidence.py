@@ -180,11 +180,17 @@ def _articulation(hand: Silhouette, options: Options, left: bool | None) -> Arti
         shape = (sighting.points - sighting.points[0]) @ sighting.plane / sighting.scale
         reliability = shipped_recipe().joint_reliability(sighting)
         return Articulation(sighting.joints, sighting.landmarks, _as_right(shape, sighting.left > 0), reliability)
-    model = options.joints if hasattr(options.joints, "read") else shipped_model("joints")
+    model = options.joints if hasattr(options.joints, "read") else _shipped_joints()
     left = sighting.left > 0 if sighting is not None else left
     found = model.read(hand, hand=None if left is None else "left" if left else "right")
     shape = _as_right(found.landmarks_3d @ plane_axes(found.landmarks_3d), found.hand == "left")
     return Articulation(np.array(list(found.angles.values())), found.landmarks, shape, found.reliability)
+
+
+def _shipped_joints() -> JointEstimator:
+    from spore.hand.joints import JointEstimator  # only masks need it, and its file cannot load without the class
+
+    return JointEstimator.pretrained()
 
 
 def _as_right(shape: np.ndarray, left: bool) -> np.ndarray:
@@ -193,7 +199,7 @@ def _as_right(shape: np.ndarray, left: bool) -> np.ndarray:
 
 def _one_mode(reading: Reading, grid: Grid, hand: Silhouette, left: bool | None) -> Reading:
     """Keep the one of a mask's two mirror modes that lies on the side of a 3D hand, left or right, fitted to it."""
-    fitted = shipped_model("joints").read(hand, hand="left" if left else "right").landmarks_3d
+    fitted = _shipped_joints().read(hand, hand="left" if left else "right").landmarks_3d
     density = density_of(reading, grid)
     density = (density + density[::-1, ::-1]) * grid.gaussian(
         angles_from_normal(plane_axes(fitted)[:, 2]), _MODE_WIDTH
