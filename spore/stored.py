@@ -11,8 +11,8 @@ class Stored:
     """A frozen dataclass, or an estimator, that model files hold by its kind and its fields.
 
     `class Grid(Stored, kind="grid")` gives the name in files, which outlives the class's own name and place. The kinds
-    and their fields are the schema in docs/model-format.md. A user's subclass names no kind, and goes by its own name.
-    Caches, such as compiled layouts, are left out of files and pickles, and rebuilt on first use.
+    and their fields are the schema in docs/reference/model-format.md. A user's subclass names no kind, and goes by its
+    own name. Caches, such as compiled layouts, are left out of files and pickles, and rebuilt on first use.
     """
 
     kinds: ClassVar[dict[str, type[Stored]]] = {}

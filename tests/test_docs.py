@@ -14,7 +14,7 @@ PAGES = [
     ROOT / "README.md",
     ROOT / "training" / "README.md",
     ROOT / "LICENSE-WEIGHTS.md",
-    *sorted((ROOT / "docs").glob("*.md")),
+    *sorted((ROOT / "docs").rglob("*.md")),
 ]
 
 

@@ -194,7 +194,7 @@ class Forest(TreeEnsemble):
         return training.forest_weights(None if X is None else training.model.trees.columns.encode(X, self), self.n_jobs)
 
     def to_onnx(self) -> Any:
-        """The forest as an `onnx.ModelProto`. See docs/ecosystem.md for its inputs and outputs."""
+        """The forest as an `onnx.ModelProto`. See docs/guide/ecosystem.md for its inputs and outputs."""
         return to_onnx(self._fitted_model(), type(self).__name__)
 
     def _answer(self, method: Callable[[Any, np.ndarray, int | None], np.ndarray], X: Any) -> np.ndarray:

@@ -42,7 +42,7 @@ class GeneralizedForest(Forest, kind="generalized_forest"):
     """A forest for any quantity that is a function of local means (Athey, Tibshirani and Wager, 2019).
 
     The `criterion` gives each row's `statistics`, and its `estimate` turns their mean over a row's leaves into the
-    answer. With a built-in criterion, leaves hold the targets themselves. docs/criteria.md builds an example.
+    answer. With a built-in criterion, leaves hold the targets themselves. docs/guide/criteria.md builds an example.
 
     `spore.forests.Forest` lists the parameters. By default there are 1,000 honest trees, each on half of the rows,
     drawn without replacement, with at least 5 rows a leaf where it chooses its splits.

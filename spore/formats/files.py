@@ -1,4 +1,4 @@
-"""Model files: a zip of NumPy arrays and one JSON document. docs/model-format.md is the specification."""
+"""Model files: a zip of NumPy arrays and one JSON document. docs/reference/model-format.md is the specification."""
 
 from __future__ import annotations
 

@@ -20,7 +20,7 @@ import numpy as np
 from spore import _forest
 from spore.trees.structure import Trees
 
-# A row's costs, in cycles of the processors that docs/speed.md names. They change no result.
+# A row's costs, in cycles of the processors that docs/results/speed.md names. They change no result.
 OPERATION = 0.55 / _forest.VECTOR_BYTES  # on a vector of bytes
 RANKING = 3500 / _forest.VECTOR_BYTES**2  # in a full column
 KEYED_STEP = 1.7

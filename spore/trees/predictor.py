@@ -1,4 +1,4 @@
-"""Taking rows through trees, by the fastest of the engine's walks. docs/speed.md describes them."""
+"""Taking rows through trees, by the fastest of the engine's walks: see docs/reference/architecture.md."""
 
 from __future__ import annotations
 

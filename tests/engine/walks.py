@@ -13,7 +13,7 @@ from spore.trees.sweep import plan_sweep
 
 
 def plain_walk(trees, X):
-    """(rows, trees): the leaves, by the rules in docs/model-format.md."""
+    """(rows, trees): the leaves, by the rules in docs/reference/model-format.md."""
     values = ((X - trees.offsets) * trees.factors).astype(np.float32)
     nodes = np.tile(trees.roots, (len(X), 1))
     while (nodes >= 0).any():

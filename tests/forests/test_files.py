@@ -129,7 +129,7 @@ def test_a_field_from_a_later_release_is_refused_by_name(saved):
 def test_the_written_schema_lists_each_kind_with_its_fields():
     for module in spore._HOMES:
         importlib.import_module(module)
-    page = (Path(__file__).parents[2] / "docs" / "model-format.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/model-format.md").read_text(encoding="utf-8")
     rows = (re.findall(r"`(\w+)`", line) for line in page.partition("## Kinds")[2].splitlines() if line[:3] == "| `")
     written = {kind: sorted(fields) for kind, *fields in rows}
     kinds = {name: kind for name, kind in Stored.kinds.items() if kind.__module__.startswith("spore.")}
