@@ -14,8 +14,8 @@ from trainers import TRAINERS, train_sklearn, train_spore
 from workloads import Workload, Workloads
 
 import spore
-from spore.timing.contest import Contest, enter, single_rows
-from spore.timing.racing import race
+from spore.timing.benchmark import Benchmark, single_rows, wrap_model
+from spore.timing.timer import time_interleaved
 
 sys.path.append(str(Path(__file__).parents[2] / "examples"))
 
@@ -35,13 +35,13 @@ class Bench:
     def predict(self, name: str, threads: int, batches: Mapping[str, Sequence[np.ndarray]]) -> Iterator[Race]:
         """Races on one model. `batches` maps a row's name to the batches that its calls go through in turn."""
         (folder := self.workloads.folder / name).mkdir(exist_ok=True)
-        contest = Contest(enter(self.workloads.model(name), folder), self.rows(name), threads, self.skip)
-        for engine, reason in contest.absent.items():
+        benchmark = Benchmark(wrap_model(self.workloads.model(name), folder), self.rows(name), threads, self.skip)
+        for engine, reason in benchmark.absent.items():
             self.absent.setdefault(f"{engine}: {reason}", set()).add(name)
-        shares = {engine: runner.differing for engine, runner in contest.runners.items() if runner.differing}
+        shares = {engine: loaded.differing for engine, loaded in benchmark.engines.items() if loaded.differing}
         note = "; ".join(f"{engine} differs on {share:.1%} of rows" for engine, share in shares.items())
         for title, parts in batches.items() if self.rounds else ():
-            times = contest.time(parts, rounds=self.rounds, patience=0.3)
+            times = benchmark.time(parts, rounds=self.rounds, max_seconds=0.3)
             yield Race(
                 title, threads, {engine: np.median(each) / len(parts[0]) for engine, each in times.items()}, note
             )
@@ -55,7 +55,7 @@ class Bench:
         kept = {
             name: lambda _, name=name: results.update({name: calls[name]()}) for name in calls if name not in self.skip
         }
-        return {name: np.median(each) for name, each in race(kept, [None], self.rounds).items()}, results
+        return {name: np.median(each) for name, each in time_interleaved(kept, [None], self.rounds).items()}, results
 
     def models(self, names: Sequence[str]) -> Iterator[Race]:
         for threads in self.threads:
@@ -164,7 +164,7 @@ def staged(bench: Bench) -> Iterator[Race]:
     """One row to its mode through the paper's five stages, beside one scikit-learn forest's row, in microseconds"""
     work = bench.workloads["2 outputs"]
     model = spore.StagedForest.paper(random_state=0).fit(work.X, work.y)
-    times = race(
+    times = time_interleaved(
         {"spore": model.predict, "scikit-learn": bench.workloads.model("hands").predict}, single_rows(work.X_test)
     )
     yield Race(f"{len(model.experts_)} stages", 1, {engine: np.median(each) for engine, each in times.items()})

@@ -30,28 +30,28 @@ def run(arguments: argparse.Namespace) -> None:
     import numpy as np
 
     from spore.parallel import count_threads
-    from spore.timing.contest import Contest, enter, single_rows
+    from spore.timing.benchmark import Benchmark, single_rows, wrap_model
 
     threads = count_threads(arguments.threads)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        entry = enter(_read_model(arguments.model), Path(folder))
+        timed = wrap_model(_read_model(arguments.model), Path(folder))
         try:
-            model = entry.ours
+            model = timed.ours
         except TypeError as error:
             raise ValueError(f"{arguments.model}: {error}") from None
-        X = _choose_rows(arguments.rows, entry)
-        contest = Contest(enter(entry.source, Path(folder)), X, threads)
-        times = {"batch": contest.time([X], turn=0.1), "one_row": contest.time(single_rows(X))}
+        X = _choose_rows(arguments.rows, timed)
+        benchmark = Benchmark(wrap_model(timed.source, Path(folder)), X, threads)
+        times = {"batch": benchmark.time([X], turn_seconds=0.1), "one_row": benchmark.time(single_rows(X))}
     engines = {
         name: {
             **{
                 kind: {"median": np.median(each[name]), "p99": np.quantile(each[name], 0.99)}
                 for kind, each in times.items()
             },
-            "load": runner.load_seconds,
-            "differing": runner.differing,
+            "load": loaded.load_seconds,
+            "differing": loaded.differing,
         }
-        for name, runner in contest.runners.items()
+        for name, loaded in benchmark.engines.items()
     }
     walked = _find_forest(model)
     report = {
@@ -63,13 +63,13 @@ def run(arguments: argparse.Namespace) -> None:
         "rows": len(X),
         "threads": threads,
         "engines": engines,
-        "absent": contest.absent,
+        "absent": benchmark.absent,
     }
     print(json.dumps(report, indent=2) if arguments.json else _lay_out(report))
 
 
 def _read_model(path: Path | None) -> Any:
-    """What `enter` takes. Of a model with parts, such as a hand's, the outermost part that predicts from a table."""
+    """The model to time. Of a model with parts, such as a hand's, the outermost part that predicts from a table."""
     import joblib
 
     from spore.estimator import Estimator, fitted_parts
@@ -97,7 +97,7 @@ def _find_forest(model: Any) -> Any:
     raise ValueError(f"a {type(model).__name__} holds no forest to time")
 
 
-def _choose_rows(path: Path | None, entry: Any) -> Any:
+def _choose_rows(path: Path | None, timed: Any) -> Any:
     """An array that all engines take. Categories are codes, unless the model's library needs their labels."""
     from dataclasses import replace
 
@@ -106,7 +106,7 @@ def _choose_rows(path: Path | None, entry: Any) -> Any:
     from spore.checks import as_numbers
     from spore.timing.rows import typical_rows
 
-    forest = _find_forest(entry.ours)
+    forest = _find_forest(timed.ours)
     inputs = getattr(forest.model_, "inputs", None)
     labelled = [] if inputs is None or inputs.labelled is None else inputs.labelled.tolist()
     takes_labels = bool(labelled) and inputs is not None and inputs.library not in ("XGBoost", "LightGBM")

@@ -1,7 +1,8 @@
 """spore and its peers behind one call.
 
-An engine takes an `Entry` and a number of threads, and returns a function from rows to predictions, or to probabilities
-for a classifier. It returns None if it is not made for such models, and raises ImportError if it is not installed.
+An engine takes a `TimedModel` and a number of threads, and returns a function from rows to predictions, or to
+probabilities for a classifier. It returns None if it is not made for such models, and raises ImportError if it is not
+installed.
 """
 
 from __future__ import annotations
@@ -30,7 +31,7 @@ _MAX_PADDED_LEAVES = 2**27  # oneDAL pads each tree to a complete one
 
 
 @dataclass(frozen=True)
-class Entry:
+class TimedModel:
     """A model to time.
 
     Attributes
@@ -61,6 +62,7 @@ class Entry:
                 booster = xgboost.Booster(model_file=bytearray(Path(model).read_bytes()))
             else:
                 booster = model.get_booster() if hasattr(model, "get_booster") else model
+            # An estimator that stopped early predicts without its last trees, and so must its booster.
             is_cut = len(booster.get_dump()) > len(self.ours.trees_) if booster.attr("best_iteration") else False
             return booster[: booster.best_iteration + 1] if is_cut else booster.copy()
         if self.library == "lightgbm":
@@ -83,47 +85,48 @@ class Entry:
     def is_forest(self) -> bool:
         return isinstance(self.ours, ForestRegressor | ForestClassifier)
 
-    def answer_of(self, estimator: Any) -> Callable[..., Any]:
+    def predict_method(self, estimator: Any) -> Callable[..., Any]:
+        """Return the method that is timed: probabilities, an isolation forest's scores, or else `predict`."""
         if self.is_classifier:
             return estimator.predict_proba
         return getattr(estimator, "score_samples", estimator.predict)
 
 
-def run_spore(entry: Entry, threads: int) -> Predict:
-    estimator = copy.copy(entry.ours)
+def run_spore(timed: TimedModel, threads: int) -> Predict:
+    estimator = copy.copy(timed.ours)
     estimator.n_jobs = threads
-    answer, columns = entry.answer_of(estimator), getattr(estimator, "columns_", None)
+    answer, columns = timed.predict_method(estimator), getattr(estimator, "columns_", None)
     # Text and dates come as the numbers that they are read as, to spore as to its peers.
     return answer if columns is None or columns.is_plain else lambda X: answer(Table(X, columns))
 
 
-def run_xgboost(entry: Entry, threads: int) -> Predict | None:
-    if entry.library != "xgboost":
+def run_xgboost(timed: TimedModel, threads: int) -> Predict | None:
+    if timed.library != "xgboost":
         return None
-    entry.theirs.set_param({"nthread": threads})
-    missing = entry.ours.model_.inputs.missing
+    timed.theirs.set_param({"nthread": threads})
+    missing = timed.ours.model_.inputs.missing
     return partial(
-        entry.theirs.inplace_predict, validate_features=False, missing=np.nan if missing is None else missing
+        timed.theirs.inplace_predict, validate_features=False, missing=np.nan if missing is None else missing
     )
 
 
-def run_lightgbm(entry: Entry, threads: int) -> Predict | None:
-    return partial(entry.theirs.predict, num_threads=threads) if entry.library == "lightgbm" else None
+def run_lightgbm(timed: TimedModel, threads: int) -> Predict | None:
+    return partial(timed.theirs.predict, num_threads=threads) if timed.library == "lightgbm" else None
 
 
-def run_catboost(entry: Entry, threads: int) -> Predict | None:
-    return partial(entry.answer_of(entry.theirs), thread_count=threads) if entry.library == "catboost" else None
+def run_catboost(timed: TimedModel, threads: int) -> Predict | None:
+    return partial(timed.predict_method(timed.theirs), thread_count=threads) if timed.library == "catboost" else None
 
 
-def run_sklearn(entry: Entry, threads: int) -> Predict | None:
-    if entry.library != "sklearn":
+def run_sklearn(timed: TimedModel, threads: int) -> Predict | None:
+    if timed.library != "sklearn":
         return None
-    estimator = copy.copy(entry.theirs)
+    estimator = copy.copy(timed.theirs)
     estimator.n_jobs = threads
-    return entry.answer_of(estimator)
+    return timed.predict_method(estimator)
 
 
-def run_onedal(entry: Entry, threads: int) -> Predict | None:
+def run_onedal(timed: TimedModel, threads: int) -> Predict | None:
     """Intel's oneDAL: a forest that it trained itself, or any model as boosted trees.
 
     Its models are made anew each time, since they are a quarter slower after pickling.
@@ -131,28 +134,28 @@ def run_onedal(entry: Entry, threads: int) -> Predict | None:
     import daal4py
 
     daal4py.daalinit(threads)
-    if entry.library == "sklearnex":
-        return entry.answer_of(copy.copy(entry.theirs).set_params(n_jobs=threads))
-    trees = entry.ours.trees_
+    if timed.library == "sklearnex":
+        return timed.predict_method(copy.copy(timed.theirs).set_params(n_jobs=threads))
+    trees = timed.ours.trees_
     require(len(trees) << trees.depth <= _MAX_PADDED_LEAVES, "it imports no trees this deep")
-    if entry.is_forest:
-        return _run_onedal_forest(entry)
-    if entry.library == "spore":
+    if timed.is_forest:
+        return _run_onedal_forest(timed)
+    if timed.library == "spore":
         return None
-    source = entry.theirs if entry.library != "sklearn" else _as_treelite(entry)
+    source = timed.theirs if timed.library != "sklearn" else _as_treelite(timed)
     with warnings.catch_warnings(action="ignore"):
-        return entry.answer_of(daal4py.mb.convert_model(source))
+        return timed.predict_method(daal4py.mb.convert_model(source))
 
 
-def _run_onedal_forest(entry: Entry) -> Predict:
+def _run_onedal_forest(timed: TimedModel) -> Predict:
     """Its leaves hold one number, so each output takes a pass. Two classes need only one."""
     import daal4py
 
-    trees, model = entry.ours.trees_, entry.ours.model_
-    values = model.shares.table() if entry.is_classifier else model.leaves.values.reshape(trees.n_leaves, -1)
+    trees, model = timed.ours.trees_, timed.ours.model_
+    values = model.shares.table() if timed.is_classifier else model.leaves.values.reshape(trees.n_leaves, -1)
     is_plain = trees.oblique is None and trees.categories is None and not trees.is_shifted
     require(is_plain and values.shape[1] <= 2, "it imports only plain splits, and one or two outputs")
-    outputs = values.T[entry.is_classifier :] / len(trees)
+    outputs = values.T[timed.is_classifier :] / len(trees)  # oneDAL sums the trees, where a forest averages
     models = [_build_onedal(trees, output) for output in outputs]
 
     def predict(model: Any, X: np.ndarray) -> np.ndarray:
@@ -173,6 +176,7 @@ def _build_onedal(trees: Trees, values: np.ndarray) -> Any:
     for size in trees.sizes.tolist():
         tree, parents = builder.create_tree(2 * size + 1), list[int]()
         for node in range(2 * size + 1):
+            # Nodes are breadth first: the children of the k-th split are the nodes 2k + 1 and 2k + 2.
             place = {"parent_id": parents[(node - 1) // 2], "position": (node - 1) % 2} if node else {}
             if next(is_split):
                 parents.append(builder.add_split(tree, *next(splits), cover=1, **place))
@@ -181,60 +185,60 @@ def _build_onedal(trees: Trees, values: np.ndarray) -> Any:
     return builder.model(base_score=0)
 
 
-def run_onnx_runtime(entry: Entry, threads: int) -> Predict | None:
-    if not entry.is_forest:
+def run_onnx_runtime(timed: TimedModel, threads: int) -> Predict | None:
+    if not timed.is_forest:
         return None
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.force_spinning_stop", "1")  # idle threads must not slow the next engine
-    if not (graph := entry.folder / "model.onnx").exists():
-        graph.write_bytes(entry.ours.to_onnx().SerializeToString())
+    if not (graph := timed.folder / "model.onnx").exists():
+        graph.write_bytes(timed.ours.to_onnx().SerializeToString())
     session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-    outputs, dtype = [session.get_outputs()[-1].name], np.float64 if entry.ours.trees_.is_shifted else np.float32
+    outputs, dtype = [session.get_outputs()[-1].name], np.float64 if timed.ours.trees_.is_shifted else np.float32
     return lambda X: session.run(outputs, {"X": X.astype(dtype, copy=False)})[0]
 
 
-def run_tl2cgen(entry: Entry, threads: int) -> Predict | None:
+def run_tl2cgen(timed: TimedModel, threads: int) -> Predict | None:
     """Treelite's compiler, which writes the trees as C."""
-    if entry.library not in ("xgboost", "lightgbm", "sklearn"):
+    if timed.library not in ("xgboost", "lightgbm", "sklearn"):
         return None
     import tl2cgen
 
-    _check_compilable(entry, 30_000)
+    _check_compilable(timed, 30_000)
     toolchain, suffix = {"win32": ("msvc", "dll"), "darwin": ("clang", "dylib")}.get(sys.platform, ("gcc", "so"))
-    if not (path := entry.folder / f"tl2cgen.{suffix}").exists():
-        tl2cgen.export_lib(_as_treelite(entry), toolchain, path, params={"parallel_comp": 8, "quantize": 1})
+    if not (path := timed.folder / f"tl2cgen.{suffix}").exists():
+        tl2cgen.export_lib(_as_treelite(timed), toolchain, path, params={"parallel_comp": 8, "quantize": 1})
     predictor = tl2cgen.Predictor(path, nthread=threads)
     return lambda X: predictor.predict(tl2cgen.DMatrix(X.astype(predictor.threshold_type, copy=False)))
 
 
-def run_lleaves(entry: Entry, threads: int) -> Predict | None:
+def run_lleaves(timed: TimedModel, threads: int) -> Predict | None:
     """A compiler for LightGBM's models, on LLVM."""
-    if entry.library != "lightgbm":
+    if timed.library != "lightgbm":
         return None
     import lleaves
 
-    _check_compilable(entry, 10_000)
-    entry.theirs.save_model(entry.folder / "lightgbm.txt")
-    model = lleaves.Model(str(entry.folder / "lightgbm.txt"))
-    model.compile(cache=str(entry.folder / "lleaves.o"))
+    _check_compilable(timed, 10_000)
+    timed.theirs.save_model(timed.folder / "lightgbm.txt")
+    model = lleaves.Model(str(timed.folder / "lightgbm.txt"))
+    model.compile(cache=str(timed.folder / "lleaves.o"))
     return partial(model.predict, n_jobs=threads)
 
 
-def _check_compilable(entry: Entry, most_leaves: int) -> None:
-    require(entry.ours.trees_.n_leaves <= most_leaves, "a model this large would take minutes to compile")
+def _check_compilable(timed: TimedModel, most_leaves: int) -> None:
+    require(timed.ours.trees_.n_leaves <= most_leaves, "a model this large would take minutes to compile")
 
 
-def _as_treelite(entry: Entry) -> Any:
+def _as_treelite(timed: TimedModel) -> Any:
     import treelite
 
     readers = {"xgboost": treelite.frontend.from_xgboost, "lightgbm": treelite.frontend.from_lightgbm}
-    return readers.get(entry.library, treelite.sklearn.import_model)(entry.theirs)
+    return readers.get(timed.library, treelite.sklearn.import_model)(timed.theirs)
 
 
-ENGINES: dict[str, Callable[[Entry, int], Predict | None]] = {
+ENGINES: dict[str, Callable[[TimedModel, int], Predict | None]] = {
     "spore": run_spore,
     "XGBoost": run_xgboost,
     "LightGBM": run_lightgbm,

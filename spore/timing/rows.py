@@ -31,6 +31,7 @@ def typical_rows(trees: Trees, n_rows: int = 10_000) -> np.ndarray:
         features = trees.feature[usable]
         counts = np.bincount(features, minlength=n_features)
         thresholds = np.append(thresholds[usable][np.argsort(features)], 0)
+        # The thresholds now lie in a run for each feature. Pick two from the run, and step a little off the first.
         picks = np.cumsum(counts) - counts + rng.random((2, *shape), np.float32) * counts
         near, other = thresholds[np.minimum(picks.astype(np.int32), len(thresholds) - 1)]
         X = near + 0.3 * (near - other)

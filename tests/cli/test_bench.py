@@ -8,20 +8,22 @@ from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifi
 from sklearn.linear_model import Ridge
 
 from spore import DensityForest, ForestRegressor
-from spore.timing import contest
+from spore.timing import benchmark
 from spore.timing.engines import ENGINES
 
 
 @pytest.fixture(autouse=True)
 def briefly(monkeypatch):
     """One call of each engine, and none of those that compile or load slowly."""
-    monkeypatch.setattr(contest.Contest, "time", lambda self, rows, **_: contest.race(predictors(self), rows, 1, 0))
+    monkeypatch.setattr(
+        benchmark.Benchmark, "time", lambda self, rows, **_: benchmark.time_interleaved(predictors(self), rows, 1, 0)
+    )
     for name in ("TL2cgen", "lleaves", "oneDAL"):
         monkeypatch.delitem(ENGINES, name)
 
 
-def predictors(entered):
-    return {name: runner.predict for name, runner in entered.runners.items()}
+def predictors(timed):
+    return {name: loaded.predict for name, loaded in timed.engines.items()}
 
 
 @pytest.fixture

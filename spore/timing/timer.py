@@ -9,23 +9,23 @@ from typing import Any
 import numpy as np
 
 
-def race(
+def time_interleaved(
     functions: Mapping[str, Callable[[Any], object]],
     arguments: Sequence[Any],
     rounds: int = 5,
-    turn: float = 0.02,
-    patience: float = 1.0,
+    turn_seconds: float = 0.02,
+    max_seconds: float = 1.0,
 ) -> dict[str, np.ndarray]:
-    """The seconds that each call of each function took.
+    """Return the seconds that each call of each function took.
 
-    In each round, a function is called on `arguments` in a circle for `turn` seconds, and at least once. One that has
-    used `patience` seconds sits out.
+    In each round, a function cycles through `arguments` for `turn_seconds`, and is called at least once. It skips the
+    remaining rounds once its calls have taken `max_seconds` in all.
     """
     times: dict[str, list[float]] = {name: [] for name in functions}
     for _ in range(rounds):
         for name, function in functions.items():
-            taken, end = times[name], time.perf_counter() + turn
-            is_done = sum(taken) > patience
+            taken, end = times[name], time.perf_counter() + turn_seconds
+            is_done = sum(taken) > max_seconds
             while not is_done:
                 argument = arguments[len(taken) % len(arguments)]
                 start = time.perf_counter()

@@ -12,15 +12,15 @@ from typing import Any
 import numpy as np
 
 from spore.estimator import Estimator
-from spore.timing.engines import ENGINES, Entry, Predict
-from spore.timing.racing import race
+from spore.timing.engines import ENGINES, Predict, TimedModel
+from spore.timing.timer import time_interleaved
 
 _CHECKED_ROWS = 1000
 _TOLERANCE = 1e-4  # of the largest answer: room for a sum in float32
 
 
 @dataclass(frozen=True)
-class Runner:
+class LoadedEngine:
     """An engine that has loaded the model.
 
     Attributes
@@ -37,36 +37,37 @@ class Runner:
     differing: float
 
 
-def enter(source: Any, folder: Path) -> Entry:
-    """One of spore's estimators, or anything that `convert` takes."""
+def wrap_model(source: Any, folder: Path) -> TimedModel:
+    """Return a `TimedModel` of one of spore's estimators, or of anything that `convert` takes."""
     if isinstance(source, Estimator):
-        return Entry(source, "spore", folder)
+        return TimedModel(source, "spore", folder)
     if isinstance(source, str | os.PathLike):
-        return Entry(source, Entry(source, "", folder).ours.model_.inputs.library.lower(), folder)
+        return TimedModel(source, TimedModel(source, "", folder).ours.model_.inputs.library.lower(), folder)
+    # The base classes count too, since a user's subclass lives in a package of their own.
     packages = [base.__module__.partition(".")[0] for base in type(source).__mro__]
     known = ("xgboost", "lightgbm", "catboost", "sklearnex", "sklearn")
-    return Entry(source, next((package for package in known if package in packages), ""), folder)
+    return TimedModel(source, next((package for package in known if package in packages), ""), folder)
 
 
-class Contest:
+class Benchmark:
     """The engines that can run a model on rows like X.
 
     Attributes
     ----------
-    runners : dict of name to Runner
+    engines : dict of name to LoadedEngine
         spore comes first.
     absent : dict of name to str
         Why each other engine for such models takes no part.
     """
 
-    def __init__(self, entry: Entry, X: Any, threads: int, skip: Collection[str] = ()) -> None:
-        self.runners: dict[str, Runner] = {}
+    def __init__(self, timed: TimedModel, X: Any, threads: int, skip: Collection[str] = ()) -> None:
+        self.engines: dict[str, LoadedEngine] = {}
         self.absent: dict[str, str] = {}
         sample, expected = X[:_CHECKED_ROWS], None
         for name, engine in ENGINES.items():
             start = time.perf_counter()
             try:
-                if name in skip or (predict := engine(entry, threads)) is None:
+                if name in skip or (predict := engine(timed, threads)) is None:
                     continue
                 answers = predict(sample)
             except Exception as error:  # Peers refuse a model in every way there is.
@@ -77,14 +78,15 @@ class Contest:
                 continue
             seconds, answers = time.perf_counter() - start, _as_table(answers, len(sample))
             expected = answers if expected is None else expected
-            self.runners[name] = Runner(predict, seconds, _share_differing(answers, expected))
+            self.engines[name] = LoadedEngine(predict, seconds, _share_differing(answers, expected))
 
-    def time(self, batches: Sequence[Any], **pace: Any) -> dict[str, np.ndarray]:
-        """Each engine's seconds for each call. `pace` is passed to `race`."""
-        return race({name: runner.predict for name, runner in self.runners.items()}, batches, **pace)
+    def time(self, batches: Sequence[Any], **options: Any) -> dict[str, np.ndarray]:
+        """Return each engine's seconds for each call. `options` is passed to `time_interleaved`."""
+        return time_interleaved({name: loaded.predict for name, loaded in self.engines.items()}, batches, **options)
 
 
 def single_rows(X: Any) -> list[Any]:
+    """Return up to 200 batches of one row each."""
     return [X[i : i + 1] for i in range(min(len(X), 200))]
 
 
@@ -97,4 +99,5 @@ def _share_differing(answers: np.ndarray, expected: np.ndarray) -> float:
     if answers.shape[1] == 1 and expected.shape[1] > 2:
         expected = expected.argmax(1)[:, None]
     gaps = np.abs(answers - expected[:, -answers.shape[1] :]).max(1)
+    # `~(a <= b)` and not `a > b`, so that a NaN counts as differing.
     return float(np.mean(~(gaps <= _TOLERANCE * np.abs(expected).max())))
