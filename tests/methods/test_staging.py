@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,7 @@ from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 
 import spore
+from spore.methods import staging
 from spore.methods.marginalization import marginalization_weights, marginalize
 
 
@@ -61,17 +64,15 @@ def test_stages_improve_on_the_papers_weak_forest(data, paper):
     assert np.abs(paper.predict(X) - y).mean() < np.abs(paper.experts_[0].predict(X) - y).mean()
 
 
-def test_stages_that_do_not_help_out_of_bag_are_dropped(data):
-    X, y, _ = data
-    errors = [
-        np.linalg.norm(
-            spore.StagedForest(spore.DensityForest(30), n, oob_score=True, random_state=0).fit(X, y).oob_prediction_
-            - y,
-            axis=1,
-        ).mean()
-        for n in (1, 3)
-    ]
-    assert errors[1] <= errors[0]
+def test_stages_that_do_not_clearly_help_out_of_bag_are_trained_and_then_dropped(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, size=(1000, 6))
+    y = X[:, 0] + rng.normal(size=1000)  # the hard rows are only noise
+    fit_expert = Mock(wraps=staging.fit_expert)
+    monkeypatch.setattr(staging, "fit_expert", fit_expert)
+    staged = spore.StagedForest(spore.DensityForest(30), 3, random_state=0).fit(X, y)
+    assert fit_expert.call_count == 3 and staged.stage_sizes_ == [1000]
+    assert len(staged.set_params(out_of_bag=False).fit(X, y).experts_) == 3
 
 
 def test_training_ends_when_no_row_is_hard(data):
