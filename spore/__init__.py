@@ -1,6 +1,15 @@
 """Random forests whose leaves hold distributions, and hand orientation, pose and joints on top of them.
 
-Each name is imported on first use, so a program that only wants forests never loads OpenCV.
+`ForestRegressor` and `ForestClassifier` work as scikit-learn's forests do, and `DensityForest` predicts whole
+distributions. `convert` takes a model of XGBoost, LightGBM, CatBoost or scikit-learn. `estimate` reads the hands in an
+image, and `track` those in a video.
+
+Examples
+--------
+>>> import spore
+>>> forest = spore.ForestClassifier(random_state=0).fit([[0], [1], [8], [9]], ["low", "low", "high", "high"])
+>>> forest.predict([[0.5], [8.5]]).tolist()
+['low', 'high']
 """
 
 from __future__ import annotations
@@ -20,8 +29,10 @@ if TYPE_CHECKING:
     from spore.methods.specialized_maps import SpecializedMaps
     from spore.methods.staging import StagedForest
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
+# Each name is imported on first use, so a program that only wants forests never loads OpenCV. `load` searches these
+# modules in order for a stored class, which is why some are listed with no names.
 _HOMES = {
     "spore._forest": ["SIMD"],
     "spore.estimator": ["NotFittedError"],
@@ -45,7 +56,33 @@ __all__ = [
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read a model that `save` wrote. The file is checked, and no code from it is run."""
+    """Read a model that `save` wrote, in this release or an earlier one.
+
+    The file is checked, and no code from it is run.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    model : estimator
+        The fitted estimator, of the class that saved it.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, is not a model, or comes from a later release.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile, spore
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "forest.spore")
+    ...     spore.ForestRegressor(10).fit([[0], [1]], [0.0, 1.0]).save(path)
+    ...     spore.load(path)
+    ForestRegressor(n_estimators=10)
+    """
     from spore.formats import files
     from spore.stored import Stored
 

@@ -1,9 +1,15 @@
 """Measures of error for angles and classes, and a paired test of the difference between two methods.
 
 `truth` and `prediction` are (n,) or (n, d) arrays of the same shape, in the same units.
-"""
 
-import math
+Examples
+--------
+>>> truth, prediction = [[20, 0], [-30, 10]], [[22, 4], [30, -10]]
+>>> mae(truth, prediction).tolist(), cmae(truth, prediction)
+([31.0, 12.0], 21.5)
+>>> mirror_flips(truth, prediction)
+0.5
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -75,27 +81,15 @@ def paired_t_test(errors: ArrayLike, other_errors: ArrayLike) -> np.ndarray:
     The errors are (n,) or (n, d). Rows should be independent: average those of one person or one clip first.
     A single row gives NaN.
     """
+    from scipy.special import betainc  # slow to import, and the hand modules load this one
+
     differences = np.subtract(*_tables(errors, other_errors))
     if len(differences) < 2:
         return np.full(differences.shape[1], np.nan)
     freedom = len(differences) - 1
     # With v degrees of freedom, p is the incomplete beta function at v / (v + t^2), which is this ratio.
     ratios = [column.var() / np.mean(column**2) if column.any() else 1.0 for column in differences.T]
-    return np.array([_incomplete_beta(ratio, freedom / 2, 0.5) for ratio in ratios])
-
-
-def _incomplete_beta(x: float, a: float, b: float) -> float:
-    """The regularized incomplete beta function, by its continued fraction."""
-    if x <= 0:
-        return 0.0
-    if x > (a + 1) / (a + b + 2):  # where the fraction converges slowly
-        return 1 - _incomplete_beta(1 - x, b, a)
-    fraction = 1.0
-    for m in range(200 + int(math.sqrt(max(a, b))), 0, -1):
-        fraction = 1 + m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m)) / fraction
-        fraction = 1 - (a + m - 1) * (a + b + m - 1) * x / ((a + 2 * m - 2) * (a + 2 * m - 1)) / fraction
-    log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
-    return math.exp(a * math.log(x) + b * math.log1p(-x) - log_beta) / (a * fraction)
+    return betainc(freedom / 2, 0.5, ratios)
 
 
 def _tables(first: ArrayLike, second: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,11 @@
-"""The paper's plots. They are matplotlib figures, and need the `plots` extra."""
+"""Plots of errors and posteriors. They are matplotlib figures, and need the `plots` extra.
+
+Examples
+--------
+>>> figure = confusion_matrix(["fist", "fist", "open"], ["fist", "open", "open"])
+>>> figure.axes[0].get_title()
+'66.7% correct'
+"""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -35,7 +42,7 @@ def save(figure: "Figure", path: str | os.PathLike[str]) -> None:
 
 
 def error_curves(truth: ArrayLike, predictions: Mapping[str, ArrayLike], max_error: float = 40.0) -> "Figure":
-    """Plot the share of the data under each error in degrees, a curve for each named prediction."""
+    """Return a figure of the share of the rows under each error in degrees, with a curve for each prediction."""
     figure = new_figure()
     axes = figure.subplots()
     errors = np.linspace(0, max_error, 201)
@@ -48,7 +55,7 @@ def error_curves(truth: ArrayLike, predictions: Mapping[str, ArrayLike], max_err
 
 
 def true_against_predicted(truth: ArrayLike, prediction: ArrayLike, names: Sequence[str] = ANGLES) -> "Figure":
-    """Plot predictions, (n, len(names)), against the truth. Mirror flips lie along the falling diagonal."""
+    """Return a figure of predictions, (n, len(names)), against the truth. Mirror flips lie on the falling diagonal."""
     errors = metrics.mae(truth, prediction)
     truth, prediction = np.reshape(truth, (-1, len(errors))), np.reshape(prediction, (-1, len(errors)))
     figure = new_figure(4.5 * len(errors))
@@ -63,7 +70,7 @@ def true_against_predicted(truth: ArrayLike, prediction: ArrayLike, names: Seque
 
 
 def confusion_matrix(truth: ArrayLike, prediction: ArrayLike) -> "Figure":
-    """Plot the percentage of each true class that was predicted as each class."""
+    """Return a figure of the percentage of each true class that was predicted as each class."""
     classes, counts = metrics.confusion_matrix(truth, prediction)
     present = counts.any(1)
     percentages = 100 * counts[present] / counts[present].sum(1, keepdims=True)
@@ -85,7 +92,7 @@ def confusion_matrix(truth: ArrayLike, prediction: ArrayLike) -> "Figure":
 def posteriors(
     grid: "Grid", densities: ArrayLike, truth: ArrayLike | None = None, names: Sequence[str] = ANGLES
 ) -> "Figure":
-    """Plot one density on a 2D grid, or a few, (n, *grid.shape), as heat maps with a cross at each true value."""
+    """Return a figure of densities on a 2D grid, (n, *grid.shape), as heat maps with a cross at each true value."""
     if len(grid.shape) != 2:
         raise ValueError(f"a heat map needs a grid of 2 targets, not {len(grid.shape)}")
     densities = np.reshape(densities, (-1, *grid.shape))

@@ -32,6 +32,16 @@ def paper_methods(
     forest : DensityForest, optional
         Settings for every method's forests, in place of the paper's.
     n_jobs : int or None
+        The number of threads. -1 uses every core, and None uses one.
+
+    Returns
+    -------
+    methods : dict of str to estimator
+
+    Examples
+    --------
+    >>> list(paper_methods())
+    ['SPORE', 'ML-RF MtR', 'SL-RF SV', 'RF AdaBoost', 'ML-RF1', 'ML-RF2', 'ML-RF3', 'ARF', 'GBT']
     """
     methods: dict[str, Estimator] = {
         "SPORE": StagedForest.paper(

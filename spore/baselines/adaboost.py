@@ -12,17 +12,30 @@ from spore.forests import ForestRegressor
 
 @dataclass(eq=False, repr=False)
 class AdaBoostForest(Baseline, kind="adaboost_forest"):
-    """Forests in sequence, each giving more weight to the rows that those before it got wrong.
-
-    Beside the parameters of `Baseline`:
+    """RF AdaBoost: forests in sequence, each giving more weight to the rows that those before it got wrong.
 
     Parameters
     ----------
-    n_stages : int
-    threshold : float
-        A row is wrong when its Euclidean error passes this. The original's relative error fails for angles near 0.
-    power : float
-        Right rows' weights are multiplied by the error rate to this power.
+    forest : DensityForest, optional
+        A forest whose settings all the forests inside copy. By default they have the paper's settings.
+    n_stages : int, default=5
+        The number of forests.
+    threshold : float, default=6.0
+        A row is wrong when its Euclidean error is above this. AdaBoost.RT's relative error fails for angles near 0.
+    power : float, default=2.0
+        The weights of the right rows are multiplied by the error rate to this power.
+    n_jobs : int or None, default=-1
+        The number of threads. -1 uses every core, and None uses one.
+    random_state : int or None, default=None
+        The seed of all the forests.
+
+    Examples
+    --------
+    >>> import numpy as np, spore
+    >>> angles = np.random.default_rng(0).uniform(-40, 40, (400, 2))
+    >>> model = spore.baselines.AdaBoostForest(random_state=0).fit(angles / 40, angles)
+    >>> model.score(angles / 40, angles) > 0.9
+    True
     """
 
     _: KW_ONLY
@@ -38,6 +51,7 @@ class AdaBoostForest(Baseline, kind="adaboost_forest"):
         for _ in range(check_count(self.n_stages, "n_stages", 1)):
             forests.append(self._new(ForestRegressor, random, criterion="gaussian").fit(X, y, weights))
             wrong = np.linalg.norm(forests[-1].predict(X).reshape(y.shape) - y, axis=1) > self.threshold
+            # The error rate is kept off 0 and 1, where a forest's vote would be infinite or 0.
             beta = np.clip(np.average(wrong, weights=weights), 1e-6, 1 - 1e-6) ** self.power
             weights = np.where(wrong, weights, beta * weights)
             votes.append(np.log(1 / beta))

@@ -16,20 +16,22 @@ from spore.methods.staging import StagedForest
 
 AnyForest = TypeVar("AnyForest", bound=Forest)
 
-# Trials would give each method other settings.
+# Fixed values for a DensityForest's "auto", which would otherwise choose other settings in each method.
 _FOR_AUTO = {"max_features": 1 / 3, "min_samples_leaf": 5, "min_samples_split": 2, "split": "axis"}
 
 
 @dataclass(eq=False, repr=False)
 class Baseline(Estimator):
-    """A method that predicts targets with forests.
+    """The base of the methods that the SPORE paper compares itself with.
 
     Parameters
     ----------
     forest : DensityForest, optional
-        The settings of every forest inside. By default those of the paper, which are SPORE's own.
-    n_jobs : int or None
-    random_state : int or None
+        A forest whose settings all the forests inside copy. By default they have the paper's settings.
+    n_jobs : int or None, default=-1
+        The number of threads. -1 uses every core, and None uses one.
+    random_state : int or None, default=None
+        The seed of all the forests.
     """
 
     forest: DensityForest | None = None
@@ -43,7 +45,7 @@ class Baseline(Estimator):
     target_shape_: tuple[int, ...] = field(init=False)
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn from X, (rows, features), and y, (rows,) or (rows, d)."""
+        """Learn from X, of shape (rows, features), and y, of shape (rows,) or (rows, targets). Return self."""
         X, columns = read_table(X)
         y = check_forest_targets(y, len(X))
         fitted = self._fit(X, y.reshape(len(y), -1), np.random.default_rng(self.random_state))
@@ -51,12 +53,12 @@ class Baseline(Estimator):
 
     @reads_one_fit
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """Return (rows,) or (rows, d), as `y` was."""
+        """Return the predicted targets, of shape (rows,) or (rows, targets), as `y` was."""
         X = self.columns_.encode(X, self)
         return self._predict(X).reshape(len(X), *self.target_shape_)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """R squared."""
+        """Return the R squared of `predict(X)` against `y`."""
         return r_squared(y, self.predict(X), sample_weight)
 
     def _fit(self, X: np.ndarray, y: np.ndarray, random: np.random.Generator) -> dict[str, Any]:

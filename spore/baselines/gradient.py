@@ -18,15 +18,28 @@ from spore.trees.structure import Trees
 
 @dataclass(eq=False, repr=False)
 class GradientBoostedTrees(Baseline, kind="gradient_boosted_trees"):
-    """GBT: Friedman's (2001) least-squares boosting, for each target. Each tree fits what the others left.
-
-    Beside the parameters of `Baseline`:
+    """GBT: Friedman's (2001) least-squares boosting, for each target. Each tree fits the residuals of the others.
 
     Parameters
     ----------
-    n_trees : int
-        For each target; by default as many as SPORE's five experts have together.
-    learning_rate : float
+    forest : DensityForest, optional
+        A forest whose settings all the forests inside copy. By default they have the paper's settings.
+    n_trees : int, default=500
+        The number of trees for each target. The default is as many as SPORE's five experts have together.
+    learning_rate : float, default=0.05
+        The factor on each tree's leaves.
+    n_jobs : int or None, default=-1
+        The number of threads. -1 uses every core, and None uses one.
+    random_state : int or None, default=None
+        The seed of all the forests.
+
+    Examples
+    --------
+    >>> import numpy as np, spore
+    >>> angles = np.random.default_rng(0).uniform(-40, 40, (400, 2))
+    >>> model = spore.baselines.GradientBoostedTrees(n_trees=100, random_state=0).fit(angles / 40, angles)
+    >>> model.score(angles / 40, angles) > 0.9
+    True
     """
 
     _: KW_ONLY
@@ -45,6 +58,7 @@ class GradientBoostedTrees(Baseline, kind="gradient_boosted_trees"):
                 grower.tree_grower(Variance(), grower.targets(residuals)).grow(growing, grower.max_depth)
                 trees.append(tree := growing.export())
                 steps.append(self.learning_rate * leaf_means(tree, weights, residuals))
+                # The tree lists its rows leaf by leaf, so they take their steps without a second walk.
                 residuals[tree.pop("rows")] -= np.repeat(steps[-1], tree["sizes"], axis=0)
         outputs = np.arange(y.shape[1], dtype=np.int32).repeat(self.n_trees)
         leaves = LeafValues(np.concatenate(steps).ravel(), "sum", y.mean(0), outputs)
@@ -57,7 +71,24 @@ class GradientBoostedTrees(Baseline, kind="gradient_boosted_trees"):
 class AlternatingForest(Baseline, kind="alternating_forest"):
     """ARF, of Schulter and others (2013): all trees grow a level at a time, on the whole forest's residuals.
 
-    A node's value is its parent's, plus the mean residual of its rows. `Baseline` lists the parameters.
+    A node's value is its parent's value plus the mean residual of its rows.
+
+    Parameters
+    ----------
+    forest : DensityForest, optional
+        A forest whose settings all the forests inside copy. By default they have the paper's settings.
+    n_jobs : int or None, default=-1
+        The number of threads. -1 uses every core, and None uses one.
+    random_state : int or None, default=None
+        The seed of all the forests.
+
+    Examples
+    --------
+    >>> import numpy as np, spore
+    >>> angles = np.random.default_rng(0).uniform(-40, 40, (400, 2))
+    >>> model = spore.baselines.AlternatingForest(random_state=0).fit(angles / 40, angles)
+    >>> model.score(angles / 40, angles) > 0.9
+    True
     """
 
     forest_: ForestRegressor

@@ -23,20 +23,32 @@ def regions(angles: np.ndarray, frontal: float) -> np.ndarray:
 
 @dataclass(eq=False, repr=False)
 class MultiLayeredForest(Baseline, kind="multi_layered_forest"):
-    """A first layer that weights the experts, and a second that holds them.
-
-    Beside the parameters of `Baseline`:
+    """ML-RF: an expert for each of five regions of azimuth and elevation, and a first layer that weights them.
 
     Parameters
     ----------
-    marginalization : str
-        "regression" is ML-RF MtR: a forest learns the weights that bring the posteriors' mixture nearest to the truth.
-        The others weight by a classifier of the regions. "best" is ML-RF1, the likeliest region's expert alone;
-        "modes" is ML-RF2, the weighted mean of the experts' modes; "posteriors" is ML-RF3, their mixture's mode.
-    frontal : float
+    forest : DensityForest, optional
+        A forest whose settings all the forests inside copy. By default they have the paper's settings.
+    marginalization : {"regression", "best", "modes", "posteriors"}, default="regression"
+        With "regression" (ML-RF MtR), a forest learns the weights that bring the mixture nearest to the truth. The
+        others take their weights from a classifier of the regions. "best" (ML-RF1) uses the likeliest region's expert
+        alone, "modes" (ML-RF2) averages the experts' modes, and "posteriors" (ML-RF3) takes the mode of their mixture.
+    frontal : float, default=15.0
         The radius of the central region, in degrees.
-    prior_width : float
-        The standard deviation of the Gaussian around the truth that MtR's mixture should match.
+    prior_width : float, default=3.0
+        With "regression", the standard deviation of the Gaussian around the truth that the mixture should match.
+    n_jobs : int or None, default=-1
+        The number of threads. -1 uses every core, and None uses one.
+    random_state : int or None, default=None
+        The seed of all the forests.
+
+    Examples
+    --------
+    >>> import numpy as np, spore
+    >>> angles = np.random.default_rng(0).uniform(-40, 40, (400, 2))
+    >>> model = spore.baselines.MultiLayeredForest(random_state=0).fit(angles / 40, angles)
+    >>> model.score(angles / 40, angles) > 0.8
+    True
     """
 
     _: KW_ONLY

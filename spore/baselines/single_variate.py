@@ -9,7 +9,25 @@ from spore.forests import ForestRegressor
 
 
 class SingleVariateForest(Baseline, kind="single_variate_forest"):
-    """One regression forest for each target. `Baseline` lists the parameters."""
+    """SL-RF SV: one regression forest for each target.
+
+    Parameters
+    ----------
+    forest : DensityForest, optional
+        A forest whose settings all the forests inside copy. By default they have the paper's settings.
+    n_jobs : int or None, default=-1
+        The number of threads. -1 uses every core, and None uses one.
+    random_state : int or None, default=None
+        The seed of all the forests.
+
+    Examples
+    --------
+    >>> import numpy as np, spore
+    >>> angles = np.random.default_rng(0).uniform(-40, 40, (400, 2))
+    >>> model = spore.baselines.SingleVariateForest(random_state=0).fit(angles / 40, angles)
+    >>> model.score(angles / 40, angles) > 0.9
+    True
+    """
 
     forests_: list[ForestRegressor]
 

@@ -75,34 +75,50 @@ class Node:
 
 
 class Criterion:
-    """What a split is worth. It has no state: it says what to average, and how good such averages are.
+    """The base class of split criteria.
 
-    Define `statistics`, and one of these:
+    A criterion has no state. It says which numbers to average in a node, and how good such averages are. Define
+    `statistics`, and one of these:
 
-    - `impurity(mean)`, from (m, k) to (m,). A split gains the parent's impurity less its children's, weighted.
-    - `gain(left, right)`, from two `Side`s to (m,).
-    - `native_gain`, a C function. See `spore.criteria.NATIVE_GAIN`.
+    - `impurity(mean)`. A split then gains its parent's impurity less the weighted impurities of its children.
+    - `gain(left, right)`, for a criterion that is not an impurity.
+    - `native_gain`, a compiled function of the type `spore.criteria.NATIVE_GAIN`.
 
-    A node takes its split of highest gain. It becomes a leaf if that is below 0, or if it is 0 and parting a single row
-    from the others would gain nothing either.
-    A subclass's own `impurity` or `gain` replaces a `native_gain` that it inherits.
+    A node takes its split of highest gain. It becomes a leaf if that gain is below 0, or if it is 0 and parting a
+    single row from the others would gain nothing either. A subclass's own `impurity` or `gain` replaces a
+    `native_gain` that it inherits.
 
-    Two more methods are optional: `estimate` gives a `GeneralizedForest` its answer, and `relabel` replaces the rows'
-    statistics anew in each node.
+    Two more methods are optional. `estimate` turns mean statistics into a `GeneralizedForest`'s prediction, and
+    `relabel` replaces the rows' statistics anew in each node.
+
+    Examples
+    --------
+    The variance is the mean square less the square of the mean.
+
+    >>> import numpy as np, spore
+    >>> class MyVariance(spore.criteria.Criterion):
+    ...     def statistics(self, targets):
+    ...         return np.hstack([targets.y, targets.y**2])
+    ...
+    ...     def impurity(self, mean):
+    ...         return mean[:, 1] - mean[:, 0] ** 2
+    >>> stump = spore.ForestRegressor(1, criterion=MyVariance(), max_depth=1, bootstrap=False)
+    >>> stump.fit([[0], [1], [2], [3]], [1, 3, 10, 12]).predict([[0], [3]]).tolist()
+    [2.0, 11.0]
     """
 
     native_gain: Any = None
 
     def statistics(self, targets: Targets) -> np.ndarray:
-        """(rows, k): the numbers to average in a node. By default they are the targets."""
+        """Return the k numbers of each row that a node averages, (rows, k). By default they are the targets."""
         return targets.y
 
     def impurity(self, mean: np.ndarray) -> np.ndarray:
-        """(m,): how impure m nodes are, given their mean statistics (m, k)."""
+        """Return the impurities of m nodes, (m,), given their mean statistics, (m, k)."""
         raise NotImplementedError(f"{type(self).__name__} must define impurity, gain or native_gain")
 
     def gain(self, left: Side, right: Side) -> np.ndarray:
-        """(m,): the worth of m candidate splits."""
+        """Return the gains of m candidate splits, (m,). A gain of `-np.inf` forbids a split."""
         if self.native_gain is not None and type(self).impurity is Criterion.impurity:
             sums = (np.vstack([side.weight, side.weight * side.mean.T]) for side in (left, right))
             return call_native(address_of(self.native_gain), *sums)
@@ -111,11 +127,11 @@ class Criterion:
         return self.impurity(parent) - share * self.impurity(left.mean) - (1 - share) * self.impurity(right.mean)
 
     def estimate(self, mean: np.ndarray) -> np.ndarray:
-        """(m,) or (m, d): the answers that m mean statistics, (m, k), stand for. By default they are the means."""
+        """Return the predictions, (m,) or (m, d), for m mean statistics, (m, k). By default they are the means."""
         return mean[:, 0] if mean.shape[1] == 1 else mean
 
     def relabel(self, statistics: np.ndarray, node: Node) -> np.ndarray:
-        """(n,) or (n, r): what to split n rows on, given their `statistics`, (n, k), and the `node` of each.
+        """Return the values to split n rows on, (n,) or (n, r), given their statistics, (n, k), and their nodes.
 
         The gain then sees the means of these labels, and is by default the fall in their variance. A node with a label
         that is not finite becomes a leaf.
@@ -123,7 +139,7 @@ class Criterion:
         return statistics
 
     def periods(self, targets: Targets) -> np.ndarray:
-        """(d,): the period of each circular target, and 0 for the others. Leaves and densities wrap accordingly."""
+        """Return each target's period, (d,), or 0 if it is not circular. Leaves and densities wrap accordingly."""
         return np.zeros(targets.y.shape[1])
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:

@@ -11,7 +11,7 @@ from spore import _forest
 from spore.criteria.base import Criterion, Node, Targets
 from spore.stored import Stored, require
 
-_N_KNOTS = 30  # as in the engine's absolute gain
+_N_KNOTS = 30  # the candidates for a median, as in the engine's absolute gain
 
 
 def _standardize(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -19,6 +19,7 @@ def _standardize(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     centred = y - np.median(y, axis=0)
     sizes = np.abs(centred)
     typical = np.array([np.median(column[column > 0]) if column.any() else 0 for column in sizes.T])
+    # 1.5 median absolute deviations are about one standard deviation. The floor keeps scaled outliers finite.
     return centred, np.maximum(1.5 * typical, 1e-30 * sizes.max(0))
 
 
@@ -47,6 +48,7 @@ class AbsoluteError(Criterion, Stored, kind="absolute_error"):
         return Variance().statistics(targets)
 
     def relabel(self, statistics: np.ndarray, node: Node) -> np.ndarray:
+        # A row's labels are its distances to the candidates, so the least of a side's means is its absolute error.
         sizes = node.sizes[:, None]
         places = np.cumsum(sizes, 0) - sizes + (2 * np.arange(_N_KNOTS) + 1) * sizes // (2 * _N_KNOTS)
         nodes = np.arange(len(sizes)).repeat(node.sizes)
@@ -72,7 +74,7 @@ class GaussianEntropy(Criterion, Stored, kind="gaussian_entropy"):
 class Poisson(Criterion, Stored, kind="poisson"):
     """The fall in half the Poisson deviance, for counts and other targets that are not negative."""
 
-    native_gain = _forest.GAINS["entropy"]
+    native_gain = _forest.GAINS["entropy"]  # up to terms that cancel in a split, both are -mean * log(mean)
 
     def statistics(self, targets: Targets) -> np.ndarray:
         require((targets.y >= 0).all(), "the Poisson criterion needs targets that are not negative")
@@ -87,6 +89,15 @@ class Circular(Criterion, Stored, kind="circular"):
     ----------
     period : float, or one for each target
         A full turn in the targets' units. 0 or None marks a target that is not circular.
+
+    Examples
+    --------
+    The mean of 350 and 20 degrees is 5.
+
+    >>> import spore
+    >>> forest = spore.ForestRegressor(1, criterion=Circular(360), bootstrap=False).fit([[0], [0]], [350, 20])
+    >>> forest.predict([[0]]).round().tolist()
+    [5.0]
     """
 
     period: Any = 360.0
@@ -134,13 +145,18 @@ class Gini(OnClasses, Stored, kind="gini"):
 
 @dataclass(frozen=True)
 class Mixed(Criterion, Stored, kind="mixed"):
-    """Draws one of two criteria at each node, and tries the other if that one finds no split.
+    """Draws one of two criteria at each node, as in equation 19 of the SPORE paper.
+
+    If the one that was drawn finds no split, the node tries the other.
 
     Parameters
     ----------
-    regression, classification : Criterion or its name
-    p_regression : float
-        The probability of the first.
+    regression : Criterion or str, default="gaussian"
+        The criterion on the targets.
+    classification : Criterion or str, default="entropy"
+        The criterion on the labels.
+    p_regression : float, default=0.9
+        The probability of drawing the first.
     """
 
     regression: Any = "gaussian"
@@ -207,7 +223,7 @@ def gain_unit(criterion: Criterion, targets: Targets) -> float:
 
 
 def as_criterion(criterion: Any) -> Criterion:
-    """The criterion itself, or the built-in one of that name."""
+    """Return the built-in criterion of this name. A criterion is returned as it is."""
     if isinstance(criterion, str) and criterion in _BY_NAME:
         return _BY_NAME[criterion]()
     require(

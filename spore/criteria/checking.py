@@ -23,6 +23,15 @@ def check_criterion(criterion: Criterion, y: Any = None, labels: Any = None, ext
     ----------
     y, labels, extras : optional
         A sample of the data that the criterion is meant for, as for `fit`. By default, small counts and three classes.
+
+    Examples
+    --------
+    >>> class WrongSign(Criterion):
+    ...     def impurity(self, mean):
+    ...         return mean[:, 0] ** 2
+    >>> check_criterion(WrongSign())
+    Traceback (most recent call last):
+    ValueError: WrongSign gives no split a positive gain: is its sign the wrong way round?
     """
     rng = np.random.default_rng(0)
     n_rows = next((len(given) for given in (y, labels) if given is not None), 200)
@@ -73,6 +82,7 @@ def _agree(first: np.ndarray, second: np.ndarray) -> bool:
 
 def _check_gain(criterion: Criterion, statistics: np.ndarray, rng: np.random.Generator) -> None:
     name = type(criterion).__name__
+    # The candidates are all prefixes of the rows: in a random order, and sorted by each statistic for high gains.
     rows = np.column_stack([np.ones(len(statistics)), statistics])
     orders = [rng.permutation(len(rows)), *(np.argsort(column, kind="stable") for column in statistics.T[:8])]
     left = np.vstack([np.cumsum(rows[order], 0)[:-1] for order in orders]).T
@@ -98,7 +108,7 @@ def _check_gain(criterion: Criterion, statistics: np.ndarray, rng: np.random.Gen
 
 
 def _gains(criterion: Criterion, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """The gains of candidates with one parent, through the door that the engine would use."""
+    """The gains of candidates with one parent, computed as the engine would compute them."""
     gain = Gain(criterion).resolve()
     with np.errstate(all="ignore"):
         return gain(left, right, np.array([left.shape[1]])) if callable(gain) else call_native(gain, left, right)

@@ -55,8 +55,9 @@ class Gain:
         if np.isfinite(labels).all():
             return labels
         require(width, f"{type(self.criterion).__name__}.relabel returned NaN or infinity for a node of all rows")
+        # Equal labels make a node pure, and so a leaf.
         is_defined = np.logical_and.reduceat(np.isfinite(labels).all(1), np.cumsum(sizes) - sizes)
-        return np.where(is_defined.repeat(sizes)[:, None], labels, 0)  # a pure node is a leaf
+        return np.where(is_defined.repeat(sizes)[:, None], labels, 0)
 
     def root_labels(self, statistics: np.ndarray) -> np.ndarray:
         """What the gain sees of each row in a node that holds them all."""
@@ -96,7 +97,8 @@ class Gain:
         children = sum(side.weight * self._impurity(side.mean) for side in sides)
         impurities = np.repeat(self._impurity((parents[1:] / parents[0]).T), lengths)
         gains = impurities - children / np.repeat(parents[0], lengths)
-        return np.where(gains < -1e-14 * np.abs(impurities), gains, np.maximum(gains, 0))  # rounding is no loss
+        # A gain that is below 0 only by rounding counts as 0.
+        return np.where(gains < -1e-14 * np.abs(impurities), gains, np.maximum(gains, 0))
 
     def _impurity(self, mean: np.ndarray) -> np.ndarray:
         return self._checked(self.criterion.impurity(mean), len(mean), "impurity")
@@ -133,6 +135,7 @@ class Prepared(NamedTuple):
 
 def prepare_objective(criterion: Criterion, targets: Targets) -> Prepared:
     gain = Gain(criterion)
+    # The engine counts class numbers directly. A user's subclass may change the statistics, so it gets one-hot rows.
     is_built_in = type(criterion).__module__ == OnClasses.__module__
     if isinstance(criterion, OnClasses) and is_built_in and criterion.labels(targets).ndim == 1:
         classes = np.ascontiguousarray(criterion.labels(targets))

@@ -114,7 +114,21 @@ def compare(
     target_names : sequence of str, optional
         Headings for the targets' columns.
     verbose : int
-        Above 0, show a progress bar.
+        Whether to show a progress bar on a terminal.
+
+    Returns
+    -------
+    comparison : Comparison
+        Each estimator's `Score` by name. It prints as a Markdown table.
+
+    Examples
+    --------
+    >>> import numpy as np, spore
+    >>> X = np.random.default_rng(0).normal(size=(300, 3))
+    >>> forests = {"deep": spore.ForestRegressor(10), "stumps": spore.ForestRegressor(10, max_depth=1)}
+    >>> table = spore.compare(forests, X, X[:, 0] + X[:, 1])
+    >>> table["deep"].cmae < table["stumps"].cmae < table.constant.cmae
+    True
     """
     X, y = X if hasattr(X, "iloc") else np.asarray(X), np.asarray(y, float)
     labels = None if labels is None else np.asarray(labels)

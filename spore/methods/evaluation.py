@@ -109,22 +109,23 @@ class Evaluator:
         self, result: Evaluation, rows: np.ndarray, densities: np.ndarray, y: np.ndarray, optimizes: bool
     ) -> None:
         grid: Grid = self.grid
-        own = np.s_[rows, : len(densities)]
+        block = np.s_[rows, : len(densities)]
         if optimizes:
-            result.weights[own] = marginalization_weights(densities, grid.gaussian(y, self.prior_width))
-        density = _mix(densities, result.weights[own])
+            result.weights[block] = marginalization_weights(densities, grid.gaussian(y, self.prior_width))
+        density = _mix(densities, result.weights[block])
         result.points[rows] = grid.point(density, self.point)
         result.errors[rows] = np.linalg.norm(grid.difference(result.points[rows], y) / self.tolerance, axis=1)
+        # Twice the mean pinball loss over evenly spaced levels approximates the CRPS.
         above = grid.difference(y, np.moveaxis(grid.quantiles(density, _LEVELS), 2, 0)) / self.tolerance
         result.scores[rows] += 2 * (above * (_LEVELS[:, None, None] - (above < 0))).mean(0).sum(1)
 
     def _evaluate_labels(
         self, result: Evaluation, rows: np.ndarray, probabilities: np.ndarray, codes: np.ndarray, optimizes: bool
     ) -> None:
-        own, truth = np.s_[rows, -len(probabilities) :], codes[:, None] == np.arange(result.proba.shape[1])
+        block, truth = np.s_[rows, -len(probabilities) :], codes[:, None] == np.arange(result.proba.shape[1])
         if optimizes:
-            result.weights[own] = marginalization_weights(probabilities, truth)
-        result.proba[rows] = proba = _mix(probabilities, result.weights[own])
+            result.weights[block] = marginalization_weights(probabilities, truth)
+        result.proba[rows] = proba = _mix(probabilities, result.weights[block])
         result.is_wrong[rows] = np.where(np.isnan(proba[:, 0]), np.nan, proba.argmax(1) != codes)
         result.scores[rows] += ((proba - truth) ** 2).sum(1)
 

@@ -77,6 +77,7 @@ def density_of(expert: Any, X: np.ndarray, grid: Grid) -> np.ndarray:
         density.size == len(X) * grid.size and getattr(expert, "grid_", grid) == grid,
         f"every stage's densities must lie on one grid, of the shape {grid.shape}: give the expert a `grid` parameter",
     )
+    # The tiny floor turns a row of zeros into a uniform density.
     flat = density.reshape(len(X), grid.size) + np.float32(1e-30)
     return (flat / flat.sum(1, keepdims=True)).reshape(len(X), *grid.shape)
 
@@ -102,4 +103,5 @@ def training_posteriors(
     if not isinstance(expert, DensityForest):
         return None, np.nan_to_num(expert.model_.shares.average(leaves))
     posterior = expert.model_.posterior(leaves)
+    # fmax turns the NaN of a row that no tree left out into 0.
     return np.fmax(posterior.density, 0), None if posterior.proba is None else np.fmax(posterior.proba, 0)

@@ -39,7 +39,8 @@ def marginalization_weights(
 
     Returns
     -------
-    (rows, experts), summing to 1 in each row.
+    weights : (rows, experts)
+        Each row sums to 1.
     """
     stacked, prior = np.ascontiguousarray(posteriors, np.float32), np.ascontiguousarray(prior, np.float32)
     require(stacked.shape[1:] == prior.shape, f"posteriors {stacked.shape} do not match the prior {prior.shape}")

@@ -28,7 +28,7 @@ class Mixture(Stored, kind="mixture"):
 
     The regressor gives a weight for each expert's density, and then one for each expert's labels. It is None if there
     is one expert. Forests among the experts share one grid and one bandwidth. A classifier has no grid.
-    If it `is_alone`, the one expert is a density forest, which gives its own points, quantiles and intervals.
+    `is_alone` means that the only expert is a density forest, whose own exact points, quantiles and intervals are used.
     """
 
     columns: Columns
@@ -46,6 +46,7 @@ class Mixture(Stored, kind="mixture"):
         if not isinstance(self.experts[0], Forest):  # another library's learner may not like threads or empty blocks
             return in_blocks(function, X, 1024 if self.grid is None else 1 + 2**22 // self.grid.size)
         width = len(self.classes) * len(self.experts) if self.grid is None else self.grid.size
+        # The last two arguments estimate a row's cost in time and in bytes, which set the size of a block.
         return map_rows(function, X, n_jobs, 500 * len(self.experts) + width, 16 * width)
 
     def predict(self, X: np.ndarray, n_jobs: int | None) -> np.ndarray:
@@ -120,31 +121,78 @@ class MixtureEstimator(Estimator):
 
     @property
     def weights_regressor_(self) -> ForestRegressor | None:
+        """The regressor of the experts' weights, or None if there is one expert."""
         return self._fitted_model().weights_regressor
 
     @property
     def grid_(self) -> Any:
+        """The cells of the densities, or None in a classifier."""
         return self._fitted_model().grid
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """The posterior's `point`, shaped as `y` was. In a classifier, the most probable class."""
+        """Predict the posterior's `point`, or in a classifier the most probable class.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (rows, features)
+
+        Returns
+        -------
+        y : array of shape (rows,) or (rows, targets)
+        """
         model, X = self._read(X)
         return model.predict(X, self.n_jobs)
 
     def predict_density(self, X: ArrayLike) -> np.ndarray:
-        """(rows, *grid_.shape) float32: the experts' densities, mixed by the predicted weights."""
+        """Predict the experts' densities, mixed by the predicted weights.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (rows, features)
+
+        Returns
+        -------
+        density : float32 array of shape (rows, *grid_.shape)
+            The probability of each cell of `grid_`.
+        """
         model, X = self._read(X)
         return model.predict_density(X, self.n_jobs)
 
     def predict_quantiles(self, X: ArrayLike, q: ArrayLike) -> np.ndarray:
-        """Each target's quantiles at the levels `q`: the shape of `predict`, then the shape of `q`."""
+        """Predict each target's quantiles.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (rows, features)
+        q : float or array
+            The levels, from 0 to 1.
+
+        Returns
+        -------
+        quantiles : array
+            It has the shape of `predict`, followed by the shape of `q`.
+        """
         model, X = self._read(X)
         return model.predict_quantiles(X, check_levels(q), self.n_jobs).reshape(
             len(X), *model.target_shape, *np.shape(q)
         )
 
     def predict_interval(self, X: ArrayLike, level: float = 0.9) -> np.ndarray:
-        """As `DensityForest.predict_interval`. The experts must be forests that were judged out of bag."""
+        """Predict intervals that are calibrated out of bag.
+
+        The experts must be spore's forests, fitted with `out_of_bag=True`.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (rows, features)
+        level : float, default=0.9
+            The share of new targets that the intervals should hold.
+
+        Returns
+        -------
+        ends : array of shape (rows, 2) or (rows, targets, 2)
+            The lower and upper ends.
+        """
         model, X = self._read(X)
         grid, calibrated = model.regression_grid(), model.experts[0].model_ if model.is_alone else model
         quantiles = partial(model.predict_quantiles, X, n_jobs=self.n_jobs)
@@ -153,24 +201,53 @@ class MixtureEstimator(Estimator):
 
     @needs_labels
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """(rows, classes): the experts' label probabilities, mixed by weights of their own."""
+        """Predict the experts' label probabilities, mixed by weights of their own.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (rows, features)
+
+        Returns
+        -------
+        proba : array of shape (rows, classes)
+            The columns follow `classes_`.
+        """
         model, X = self._read(X)
         return model.map(model.proba, X, self.n_jobs)
 
     def predict_label(self, X: ArrayLike) -> np.ndarray:
-        """(rows,): the most probable label."""
+        """Predict the most probable label.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (rows, features)
+
+        Returns
+        -------
+        labels : array of shape (rows,)
+        """
         self._check_labelled()
         model, X = self._read(X)
         return model.predict_label(X, self.n_jobs)
 
     def predict_posterior(self, X: ArrayLike) -> Posterior:
-        """Densities and label probabilities together, for credible regions, likelihoods and samples."""
+        """Predict densities and label probabilities together.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (rows, features)
+
+        Returns
+        -------
+        posterior : Posterior
+            It gives credible regions, likelihoods and samples.
+        """
         model, X = self._read(X)
         proba = None if model.classes is None else model.map(model.proba, X, self.n_jobs)
         return Posterior(model.grid, model.predict_density(X, self.n_jobs), proba)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """R squared, or in a classifier accuracy."""
+        """Return the R squared of `predict(X)` against `y`, or in a classifier its accuracy."""
         model, X = self._read(X)
         predicted = model.predict(X, self.n_jobs)
         if model.grid is None:

@@ -61,6 +61,7 @@ class Adam:
     def step(self, gradients: Sequence[np.ndarray], learning_rate: float) -> None:
         """Move each parameter one step down its gradient."""
         self.steps += 1
+        # The decay rates are 0.9 and 0.99. Both moments' bias corrections are folded into the step size.
         rate = learning_rate * (1 - 0.99**self.steps) ** 0.5 / (1 - 0.9**self.steps)
         for value, gradient, mean, square in zip(self.parameters, gradients, self.means, self.squares, strict=True):
             mean += 0.1 * (gradient - mean)

@@ -132,7 +132,7 @@ class Projection(Estimator, kind="projection"):
         variances, axes = np.linalg.eigh((X.T @ X).astype(float) / len(X))
         self.variance_ = float(variances.sum()) + 1e-12
         variances = np.maximum(variances[-self.components :], 1e-6 * self.variance_)
-        # Half-way whitening: fine detail is heard, but not as loudly as the main modes.
+        # Partial whitening: the minor components are scaled up, but stay smaller than the major ones.
         self.lengths_ = np.sqrt(np.sqrt(variances) * np.sqrt(variances).mean()).astype(np.float32)
         self.axes_ = np.ascontiguousarray(axes[:, -self.components :] / self.lengths_, np.float32)
 
@@ -141,9 +141,9 @@ class Projection(Estimator, kind="projection"):
 
     def _outputs(self, inputs: np.ndarray) -> np.ndarray:
         """Every network's: (networks, n, d + classes)."""
-        return self._finish(perceptron.activations(self.layers_, inputs)[-1])
+        return self._apply_softmax(perceptron.activations(self.layers_, inputs)[-1])
 
-    def _finish(self, outputs: np.ndarray) -> np.ndarray:
+    def _apply_softmax(self, outputs: np.ndarray) -> np.ndarray:
         """Turn the classes' scores into probabilities, in place."""
         if len(self.classes_):
             scores = outputs[..., self.n_targets_ :]
@@ -169,11 +169,13 @@ class Projection(Estimator, kind="projection"):
             if self.noise:
                 seen += self.noise * random.standard_normal(seen.shape, np.float32)
             activations = perceptron.activations(layers, seen)
-            errors = self._finish(activations.pop())
+            # The loss's gradient at the outputs: Huber's for the targets, and the cross-entropy's for the classes.
+            errors = self._apply_softmax(activations.pop())
             errors[:, : self.n_targets_] = np.clip((errors[:, : self.n_targets_] - y[batch]) / _HUBER, -1, 1)
             if len(codes):
                 errors[np.arange(len(batch)), self.n_targets_ + codes[batch]] -= 1
             progress = (step + 0.5) / self.steps
+            # The rate warms up over the first 5% of the steps, and then falls linearly to 0.
             rate = _LEARNING_RATE * min(progress / 0.05, (1 - progress) / 0.95)
             optimizer.step(perceptron.gradients(layers, activations, errors / len(batch)), rate)
             perceptron.decay(layers, rate * self.weight_decay)

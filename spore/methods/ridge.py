@@ -9,7 +9,7 @@ import numpy as np
 from spore.stored import Stored, require
 
 _PENALTIES = np.geomspace(3e-3, 10, 8)
-_MOST_CENTRES = 1000
+_MAX_CENTRES = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Ridge(Stored, kind="ridge"):
         require(shapes == (2, 0, 1, np.shape(self.centres)[:1] + np.shape(self.offsets)), "bad projection")
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
-        return self._likeness(X) @ self.weights + self.offsets
+        return self._kernel(X) @ self.weights + self.offsets
 
     @classmethod
     def cross_fitted(
@@ -45,27 +45,29 @@ class Ridge(Stored, kind="ridge"):
         Every `step`-th row may be a centre. Returns the model of all rows, and each row's outputs by the model of the
         other folds. A forest that learns from those learns how far the projection errs on new rows.
         """
-        centres = X[::step][np.linspace(0, len(X) // step - 1, min(len(X) // step, _MOST_CENTRES)).astype(int)]
+        centres = X[::step][np.linspace(0, len(X) // step - 1, min(len(X) // step, _MAX_CENTRES)).astype(int)]
         centres = centres.astype(np.float16).astype(np.float32)  # which halves a model file
         width, y = 2 * float(centres.var(axis=0).sum()) + 1e-3, np.hstack(targets)
         mean = y.mean(axis=0)
-        blank = cls(centres, width, np.zeros((len(centres), len(mean))), mean)
-        values, vectors = np.linalg.eigh(blank._likeness(centres).astype(float))
+        unfitted = cls(centres, width, np.zeros((len(centres), len(mean))), mean)
+        # Nyström features: after this whitening, an ordinary ridge penalty is the kernel's own norm.
+        values, vectors = np.linalg.eigh(unfitted._kernel(centres).astype(float))
         whitening = vectors / np.sqrt(np.maximum(values, 1e-3))
-        features, y = blank._likeness(X) @ whitening, y - mean
+        features, y = unfitted._kernel(X) @ whitening, y - mean
 
         gram, moments = features.T @ features, features.T @ y
-        guesses = np.empty((len(_PENALTIES), *y.shape))
+        held_out = np.empty((len(_PENALTIES), *y.shape))
         for fold in np.unique(folds):
+            # Subtracting a fold's own sums from the totals gives the normal equations of the other folds.
             own = features[folds == fold]
-            guesses[:, folds == fold] = own @ _solutions(gram - own.T @ own, moments - own.T @ y[folds == fold])
+            held_out[:, folds == fold] = own @ _solutions(gram - own.T @ own, moments - own.T @ y[folds == fold])
         sizes, columns = [target.shape[1] for target in targets], np.arange(len(mean))
-        errors = np.add.reduceat(np.square(guesses - y).sum(axis=1), np.cumsum([0, *sizes[:-1]]), axis=1)
+        errors = np.add.reduceat(np.square(held_out - y).sum(axis=1), np.cumsum([0, *sizes[:-1]]), axis=1)
         best = errors.argmin(axis=0).repeat(sizes)
         weights = whitening @ _solutions(gram, moments)[best, :, columns].T
-        return cls(centres, width, weights, mean), guesses[best, :, columns].T + mean
+        return cls(centres, width, weights, mean), held_out[best, :, columns].T + mean
 
-    def _likeness(self, X: np.ndarray) -> np.ndarray:
+    def _kernel(self, X: np.ndarray) -> np.ndarray:
         squares = np.square(X).sum(axis=1, keepdims=True) + self._squares - 2 * X @ self.centres.T
         return np.exp(-np.maximum(squares, 0) / self.width)
 

@@ -25,7 +25,7 @@ COVARIANCE_RIDGE = 1e-4  # on standardized targets
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """What feedback made of each row's hypotheses.
+    """Each row's hypotheses, and the one that the forward model picked.
 
     Attributes
     ----------
@@ -49,29 +49,50 @@ class Selection:
 
 @dataclass(eq=False, repr=False)
 class SpecializedMaps(Estimator, kind="specialized_maps"):
-    """Small networks that share out the training rows by annealed EM, so that each learns one branch of the answer.
+    """A mixture of small networks, for problems in which one input has several right answers.
+
+    The networks share out the training rows by annealed expectation-maximization (EM), so that each learns one branch
+    of the answer. A forward model that you supply then picks among their answers (Rosales and others, 2001).
 
     Parameters
     ----------
-    n_maps : int
-        Networks, and so hypotheses for each input. One map is an ordinary network.
-    hidden_units : int
-        Width of each network's one hidden layer.
-    max_iter : int
-        Most rounds of EM. The temperature falls over the first half.
-    n_steps, batch_size, learning_rate
-        Each M-step takes `n_steps` gradient steps, on `batch_size` random rows each.
-    validation_fraction, n_iter_no_change
-        After annealing, training stops when the likelihood of the held-out rows has not risen for so many rounds.
-    random_state : int or None
-    verbose : int
-        Above 0, show a progress bar.
+    n_maps : int, default=30
+        The number of networks, and so of hypotheses for each input. One map is an ordinary network.
+    hidden_units : int, default=5
+        The width of each network's one hidden layer.
+    max_iter : int, default=400
+        The largest number of EM rounds. The temperature falls over the first half of them.
+    n_steps : int, default=3
+        The number of gradient steps in each M-step.
+    batch_size : int, default=1024
+        The number of random rows in each gradient step.
+    learning_rate : float, default=0.03
+        Adam's first step size. It falls linearly to 0.
+    validation_fraction : float, default=0.1
+        The share of the rows, or of the groups, that is held out to stop training.
+    n_iter_no_change : int, default=50
+        After annealing, training stops when the held-out likelihood has not risen for this many rounds.
+    random_state : int or None, default=None
+        The seed of the split, the first weights and the batches.
+    verbose : int, default=0
+        Whether to show a progress bar on a terminal.
 
     Attributes
     ----------
-    priors_ : (n_maps,) array
+    priors_ : array of shape (n_maps,)
         The share of the training rows that each map owns.
     n_iter_ : int
+        The number of rounds that ran.
+
+    Examples
+    --------
+    A square has two roots, and their mean is neither.
+
+    >>> import numpy as np, spore
+    >>> roots = np.random.default_rng(0).uniform(-3, 3, (400, 1))
+    >>> maps = spore.SpecializedMaps(2, max_iter=100, random_state=0).fit(roots**2, roots)
+    >>> np.sort(maps.predict_hypotheses([[4.0]]).ravel()).round().tolist()
+    [-2.0, 2.0]
     """
 
     n_maps: int = 30
@@ -111,6 +132,10 @@ class SpecializedMaps(Estimator, kind="specialized_maps"):
             Whole groups are held out.
         cluster_by : (n,) or (n, k) array, optional
             What sets the branches apart, if known. Each map starts on one k-means cluster of it, or else of `y`.
+
+        Returns
+        -------
+        self : SpecializedMaps
         """
         for name in ("n_maps", "hidden_units", "max_iter", "n_steps", "batch_size"):
             check_count(getattr(self, name), name, 1)
@@ -191,6 +216,11 @@ class SpecializedMaps(Estimator, kind="specialized_maps"):
         X : (n, features) array
         feedback : callable
             The forward model: from (m, d) targets to their (m, features). A row with NaN is an impossible target.
+
+        Returns
+        -------
+        selection : Selection
+            The chosen hypotheses, with all the others, their distances and a reliability.
         """
         hypotheses = self.predict_hypotheses(X)
         n, n_maps = hypotheses.shape[:2]
@@ -198,6 +228,7 @@ class SpecializedMaps(Estimator, kind="specialized_maps"):
         if features.shape != (n * n_maps, self.n_features_in_):
             raise ValueError(f"feedback must return shape {(n * n_maps, self.n_features_in_)}, not {features.shape}")
         gaps = (features.reshape(n, n_maps, -1) - self.columns_.encode(X, self)[:, None]) / self.x_scale_
+        # The precision is a pseudo-inverse, so rounding can leave a distance just below 0.
         distances = np.abs((gaps @ self.x_precision_ * gaps).sum(-1))
         distances[np.isnan(distances)] = np.inf
         index = distances.argmin(1)
@@ -220,6 +251,7 @@ def _clusters(y: np.ndarray, k: int, random: np.random.Generator) -> np.ndarray:
     """Return each row's membership of k-means clusters, (k, rows)."""
     centres = y[random.integers(len(y), size=k)]
     for _ in range(10):
+        # The nearest centre has the largest c.y - |c|^2 / 2. Each centre also counts as a member, so none is lost.
         nearest = (centres @ y.T - (centres**2).sum(1, keepdims=True) / 2).argmax(0)
         members = (nearest == np.arange(k)[:, None]).astype(np.float32)
         centres = (members @ y + centres) / (members.sum(1, keepdims=True) + 1)

@@ -37,39 +37,71 @@ class _Stage:
 
 @dataclass(eq=False, repr=False)
 class StagedForest(MixtureEstimator, kind="staged_forest"):
-    """Experts trained in stages, each on the rows that those before it get wrong, and mixed by learned weights.
+    """A mixture of experts, each trained on the rows that the ones before it get wrong.
+
+    This is SPORE, the staged probabilistic regression of Asad and Slabaugh (2017). For each training row it finds the
+    mixture of the experts' posteriors that is closest to the truth, and a regressor learns to predict those weights.
 
     Parameters
     ----------
     expert : estimator, optional
-        `DensityForest()` by default. Any learner with `fit` will do. One with `predict_density` regresses, on its
-        `grid_` or on `grid`. One with only `predict_proba` makes this a classifier.
-    n_stages : int
-        The most stages. Training ends sooner when too few rows are hard.
+        The learner that each stage copies, `DensityForest()` by default. If it has `predict_density`, the stages
+        regress. If it has only `predict_proba`, they classify.
+    n_stages : int, default=5
+        The largest number of stages. Training ends sooner when too few rows are hard.
     threshold : float, optional
-        A row is hard when its Euclidean error, in the targets' units, is above this, or its label is wrong. By default,
-        when its error is above the first expert's mean absolute error, with each target measured by its own.
+        A row is hard if its Euclidean error, in the targets' units, is above this, or if its label is wrong. By
+        default each target's error is measured against the first expert's mean absolute error on that target.
     prior_width : float, optional
-        The standard deviation of the Gaussian around a true target that the mixture should match; `threshold / 2`.
-    point : "median", "mode" or "mean", optional
-        What `predict` returns; by default as the expert does.
-    out_of_bag : bool
-        Whether our forests are judged on rows that they did not see, and only stages that clearly help there are kept.
-        Without it, as in the paper, they are judged on their own training rows, which deep trees know by heart.
+        The standard deviation of the Gaussian around the true target that the mixture should match. By default it is
+        half the threshold.
+    point : {"median", "mode", "mean"}, optional
+        The summary of the posterior that `predict` returns. By default it is the expert's, or else the median.
+    out_of_bag : bool, default=True
+        Whether spore's forests are evaluated on rows that they did not see, so that only stages that clearly help are
+        kept. If False, as in the paper, they are evaluated on their own training rows and every stage is kept.
     weights_regressor : ForestRegressor, optional
+        The forest that learns the experts' weights. By default it has leaves of 10 rows, and tries a third of the
+        features at a node.
     grid : Grid, optional
-        For an expert that has no `grid_`. It is passed to one that has a `grid` parameter.
-    oob_score, n_jobs, random_state, verbose
-        As for a forest. They are passed to the experts; without `random_state`, the expert's own is used.
+        The cells of the expert's densities, for an expert that has no `grid_`. It is also passed to an expert that
+        has a `grid` parameter.
+    oob_score : bool, default=False
+        Whether to set the out-of-bag attributes. The expert must be one of spore's forests, with `bootstrap`.
+    n_jobs : int or None, default=-1
+        The number of threads. -1 uses every core, and None uses one.
+    random_state : int, NumPy generator or None, default=None
+        The seed of all stages. By default it is the expert's own.
+    verbose : int, default=0
+        Whether to show progress bars on a terminal.
 
     Attributes
     ----------
     experts_ : list
-    weights_regressor_ : ForestRegressor, or None if there is one expert
+        The fitted expert of each stage that was kept.
+    weights_regressor_ : ForestRegressor or None
+        The fitted regressor of the weights, or None if there is only one expert.
     stage_sizes_ : list of int
-        The rows that each expert learned from.
-    grid_, classes_, oob_prediction_, oob_decision_function_, oob_score_
-        As for a forest.
+        The number of rows that each expert learned from.
+    grid_ : Grid or None
+        The cells of the densities, or None in a classifier.
+    classes_ : array of shape (classes,)
+        The sorted labels, if there were any.
+    oob_prediction_, oob_decision_function_, oob_score_
+        With `oob_score`: the training rows' out-of-bag points and label probabilities, and the R squared of the
+        points, or in a classifier the accuracy.
+
+    Examples
+    --------
+    Stages let a linear classifier follow a bent boundary.
+
+    >>> import numpy as np, spore
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X = np.random.default_rng(0).uniform(-1, 1, (600, 2))
+    >>> y = X[:, 1] > 2 * abs(X[:, 0]) - 1
+    >>> staged = spore.StagedForest(LogisticRegression(), random_state=0).fit(X[:400], y[:400])
+    >>> staged.score(X[400:], y[400:]) > staged.experts_[0].score(X[400:], y[400:])
+    True
     """
 
     expert: Any = None
@@ -93,7 +125,10 @@ class StagedForest(MixtureEstimator, kind="staged_forest"):
 
     @classmethod
     def paper(cls, **parameters: Any) -> Self:
-        """The paper's recipe, for two angles in degrees. Keywords change this estimator's parameters."""
+        """Return an unfitted estimator with the paper's settings, which are for two angles in degrees.
+
+        Keywords change its parameters, as in `set_params`.
+        """
         shape: dict[str, Any] = {"max_depth": 10, "min_samples_leaf": 20, "max_features": 1, "max_bins": 255}
         criterion = Mixed(GaussianEntropy(), Entropy(), p_regression=0.9)
         shape |= {"min_samples_split": 2, "split": "axis"}
@@ -114,26 +149,46 @@ class StagedForest(MixtureEstimator, kind="staged_forest"):
         groups: ArrayLike | None = None,
         extras: Any = None,
     ) -> Self:
-        """Train the stages. The arguments are those of `DensityForest.fit`; in a classifier, `y` has the labels."""
+        """Train the stages.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (rows, features)
+        y : array of shape (rows,) or (rows, targets)
+            The targets. In a classifier, the labels.
+        sample_weight : array of shape (rows,), optional
+        labels : array of shape (rows,), optional
+            A class for each row, which is learned beside the targets.
+        groups : array of shape (rows,), optional
+            Rows of one group go in or out of a tree's bag together.
+        extras : array or dict of arrays, optional
+            Values for each row, which are passed to the expert's criterion.
+
+        Returns
+        -------
+        self : StagedForest
+        """
         template = DensityForest() if self.expert is None else self.expert
         has_bags = isinstance(template, Forest) and (template.bootstrap or template.max_samples is not None)
-        prunes = has_bags and self.out_of_bag
-        with_bags = prunes or self.oob_score
-        self._check_parameters(template, has_bags, with_bags)
+        selects_stages = has_bags and self.out_of_bag
+        needs_oob = selects_stages or self.oob_score
+        self._check_parameters(template, has_bags, needs_oob)
         data = TrainingSet.checked(X, y, sample_weight, labels, groups, extras, self._task == "classifier")
         random_state = getattr(template, "random_state", None) if self.random_state is None else self.random_state
+        # Other libraries' experts take seeds of at most 32 bits.
         regressor_seed, *seeds = (seed % 2**32 for seed in draw_seeds(random_state, 1 + self.n_stages))
-        if prunes and isinstance(random_state, int):
+        if selects_stages and isinstance(random_state, int):
             seeds[0] = random_state  # so that one stage is the very forest that the expert would be alone
 
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*in every tree's bag")  # one expert may abstain where others vote
-            stages, evaluator = self._train_stages(template, data, seeds, with_bags)
+            stages, evaluator = self._train_stages(template, data, seeds, needs_oob)
+            # A generator, so that no regressor is fitted for the stages after the selection has stopped.
             finished = (
-                self._learn_weights(stage, evaluator, regressor_seed, with_bags)
-                for stage in (stages if prunes else stages[-1:])
+                self._learn_weights(stage, evaluator, regressor_seed, needs_oob)
+                for stage in (stages if selects_stages else stages[-1:])
             )
-            best = _last_that_helps(finished, data)
+            best = _select_stage(finished, data)
 
         is_alone = len(best.experts) == 1 and isinstance(template, DensityForest)
         calibration = None
@@ -141,14 +196,14 @@ class StagedForest(MixtureEstimator, kind="staged_forest"):
             calibration = evaluator.calibrate(best.experts, best.out_of_bag.weights)
         parts = best.experts, best.weights_regressor, evaluator.grid, evaluator.point, data.classes
         model = Mixture(data.table.columns, *parts, () if data.y is None else data.y.shape[1:], is_alone, calibration)
-        figures = _oob_figures(best.out_of_bag, evaluator) if self.oob_score and best.out_of_bag else {}
+        figures = _oob_attributes(best.out_of_bag, evaluator) if self.oob_score and best.out_of_bag else {}
         return self._set_fitted(model_=model, stage_sizes_=best.sizes, **figures)
 
     def _train_stages(
-        self, template: Any, data: TrainingSet, seeds: list[int], with_bags: bool
+        self, template: Any, data: TrainingSet, seeds: list[int], needs_oob: bool
     ) -> tuple[list[_Stage], Evaluator]:
         """The loop of algorithm 1. Returns the mixture after each stage."""
-        shared = self._shared_parameters(template, with_bags)
+        shared = self._shared_parameters(template, needs_oob)
         experts: list[Any] = []
         sizes, stages = [], []
         hard = data.weights > 0
@@ -156,29 +211,30 @@ class StagedForest(MixtureEstimator, kind="staged_forest"):
             experts.append(fit_expert(template, data, hard, random_state=seed, **shared))
             sizes.append(int(hard.sum()))
             if len(experts) == 1:
-                shared |= _inherited(experts[0])
+                shared |= _inherited_parameters(experts[0])
                 evaluator = self._evaluator(experts[0], data)
             mixture = evaluator.evaluate(experts, self.out_of_bag)  # marginalized by each row's optimal weights
             stages.append(_Stage(experts.copy(), sizes.copy(), mixture))
+            # Errors are in units of the threshold.
             hard = (data.weights > 0) & ((mixture.errors > 1) | (mixture.is_wrong > 0))
             if not can_learn(experts[0], data, hard):
                 break
         return stages, evaluator
 
-    def _learn_weights(self, stage: _Stage, evaluator: Evaluator, seed: int, with_bags: bool) -> _Stage:
+    def _learn_weights(self, stage: _Stage, evaluator: Evaluator, seed: int, needs_oob: bool) -> _Stage:
         """The last step of algorithm 1: a regressor learns the optimal weights. Then evaluate the whole out of bag."""
         data, regressor, weights = evaluator.data, None, None
         if len(stage.experts) > 1:
             default = ForestRegressor(min_samples_leaf=10, max_features=1 / 3)
             regressor = clone(default if self.weights_regressor is None else self.weights_regressor)
-            regressor.set_params(random_state=seed, n_jobs=self.n_jobs, verbose=self.verbose, oob_score=with_bags)
+            regressor.set_params(random_state=seed, n_jobs=self.n_jobs, verbose=self.verbose, oob_score=needs_oob)
             is_evaluated = ~np.isnan(stage.optimal.losses)
             regressor.fit(data.table, stage.optimal.weights, data.weights * is_evaluated, groups=data.groups)
             weights = vars(regressor).pop("oob_prediction_", None)
-        out_of_bag = evaluator.evaluate(stage.experts, True, weights) if with_bags else None
+        out_of_bag = evaluator.evaluate(stage.experts, True, weights) if needs_oob else None
         return replace(stage, weights_regressor=regressor, out_of_bag=out_of_bag)
 
-    def _check_parameters(self, template: Any, has_bags: bool, with_bags: bool) -> None:
+    def _check_parameters(self, template: Any, has_bags: bool, needs_oob: bool) -> None:
         require(
             hasattr(template, "predict_density") or hasattr(template, "predict_proba"),
             f"the expert must have predict_density or predict_proba, and a {type(template).__name__} has neither",
@@ -189,18 +245,18 @@ class StagedForest(MixtureEstimator, kind="staged_forest"):
         )
         require(has_bags or not self.oob_score, "oob_score needs one of spore's forests as the expert, with bootstrap")
         require(
-            getattr(self.weights_regressor, "bootstrap", True) or not with_bags,
+            getattr(self.weights_regressor, "bootstrap", True) or not needs_oob,
             "stages are judged out of bag, so weights_regressor needs bootstrap=True",
         )
         require(self.threshold is None or self.threshold > 0, f"threshold must be positive, not {self.threshold!r}")
         check_count(self.n_stages, "n_stages", 1)
 
-    def _shared_parameters(self, template: Any, with_bags: bool) -> dict[str, Any]:
+    def _shared_parameters(self, template: Any, needs_oob: bool) -> dict[str, Any]:
         """What every expert takes from this estimator."""
         shared: dict[str, Any] = {}
         if isinstance(template, Forest):
             shared |= {"n_jobs": self.n_jobs, "verbose": self.verbose}
-        if with_bags:
+        if needs_oob:
             shared["oob_score"] = True
         if self.grid is not None:
             shared["grid"] = self.grid
@@ -220,17 +276,18 @@ class StagedForest(MixtureEstimator, kind="staged_forest"):
             errors = np.abs(grid.difference(points, data.y.reshape(points.shape)))
             weights = data.weights[:, None] * ~np.isnan(errors)
             mean = (weights * np.nan_to_num(errors)).sum(0) / np.maximum(weights.sum(0), 1e-300)
+            # A row that has the mean error in each of d targets is then exactly at the threshold.
             tolerance = np.maximum(mean, grid.typical_step) * len(mean) ** 0.5
         return replace(evaluator, tolerance=tolerance, prior_width=self.prior_width or tolerance / 2)
 
 
-def _inherited(first: Any) -> dict[str, Any]:
+def _inherited_parameters(first: Any) -> dict[str, Any]:
     """The first expert fixes the grid, the smoothing and the trees' settings for all."""
     found = {name: getattr(first, f"{name}_") for name in ("grid", "bandwidth") if hasattr(first, f"{name}_")}
     return found | getattr(first, "chosen_params_", {})
 
 
-def _last_that_helps(stages: Iterator[_Stage], data: TrainingSet) -> _Stage:
+def _select_stage(stages: Iterator[_Stage], data: TrainingSet) -> _Stage:
     """Follow the stages while the errors fall out of bag, and keep the last that is clearly better than the first.
 
     A stage must lower the points' errors by two standard errors, and must not make the whole posterior worse.
@@ -257,7 +314,7 @@ def _mean_and_error(values: np.ndarray, data: TrainingSet) -> tuple[float, float
     return mean, float(np.linalg.norm(np.bincount(units, shares * (values - mean))))
 
 
-def _oob_figures(evaluation: Evaluation, evaluator: Evaluator) -> dict[str, Any]:
+def _oob_attributes(evaluation: Evaluation, evaluator: Evaluator) -> dict[str, Any]:
     data = evaluator.data
     weights = weights_of_voted(evaluation.losses, data.weights)
     figures: dict[str, Any] = {}
