@@ -6,10 +6,11 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from hand_tables import MATCH, data, iou, print_tables, share
+from hand_tables import MATCH, data, print_tables, share
 from mediapipe_server import MediaPipe
 
 import spore
+from spore.hand.evaluation import box_iou
 from spore.hand.images import read_image
 from spore.hand.io.tables import read_table
 
@@ -42,8 +43,8 @@ def scored(truths: Sequence[Truth], boxes: Sequence[Sequence[np.ndarray]]) -> tu
     found, stray = [], []
     for truth, answers in zip(truths, boxes, strict=True):
         wanted = next(box for gesture, box in truth if gesture != "no_gesture")
-        found.append(next((place for place, box in enumerate(answers) if iou(box, wanted) >= MATCH), None))
-        stray += [all(iou(box, true) < NO_HAND for _, true in truth) for box in answers]
+        found.append(next((place for place, box in enumerate(answers) if box_iou(box, wanted) >= MATCH), None))
+        stray += [all(box_iou(box, true) < NO_HAND for _, true in truth) for box in answers]
     return found, stray
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 from mediapipe_server import MediaPipe
-from numpy.typing import ArrayLike
 
 from spore import Hand
 from spore.methods.comparison import markdown_table
@@ -19,13 +18,6 @@ Part = Callable[[MediaPipe | None], Iterable[Sequence[str]]]
 
 def data(*parts: str) -> Path:
     return Path(os.environ["SPORE_DATA"], *parts)
-
-
-def iou(first: ArrayLike, second: ArrayLike) -> float:
-    """The intersection over union of two boxes of x, y, width and height."""
-    corners, sides = np.array([first, second], float).reshape(2, 2, 2).swapaxes(0, 1)
-    shared = ((corners + sides).min(axis=0) - corners.max(axis=0)).clip(0).prod()
-    return shared / (sides.prod(axis=1).sum() - shared)
 
 
 def share(flags: Iterable[object]) -> str:

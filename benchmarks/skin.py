@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from spore.hand import skin_mask
+from spore.hand.evaluation import mask_iou
 from spore.hand.images import read_image, read_mask
 from spore.hand.io.tables import read_table
 from spore.hand.skin import histogram_skin
@@ -30,10 +31,6 @@ def tinted(photo: np.ndarray, skin: np.ndarray, light: tuple, tone: tuple) -> np
     return (photo * (1 + share * np.subtract(tone, 1)) * light).round().clip(0, 255).astype(np.uint8)
 
 
-def iou(found: np.ndarray, truth: np.ndarray) -> float:
-    return np.sum(found & truth) / np.sum(found | truth)
-
-
 def main() -> None:
     table = read_table(Path(os.environ["SPORE_DATA"]) / "hgr1" / "photos.csv")
     photos, truths = list(map(read_image, table.paths("image"))), list(map(read_mask, table.paths("skin")))
@@ -43,8 +40,8 @@ def main() -> None:
         adaptive, fixed = np.zeros((2, len(photos)))
         for row, (original, truth) in enumerate(zip(photos, truths, strict=True)):
             photo = tinted(original, truth, *gains)
-            adaptive[row] = iou(skin_mask(photo, "bgr"), truth)
-            fixed[row] = iou(histogram_skin().segment(photo, size=max(photo.shape)).mask, truth)
+            adaptive[row] = mask_iou(skin_mask(photo, "bgr"), truth)
+            fixed[row] = mask_iou(histogram_skin().segment(photo, size=max(photo.shape)).mask, truth)
         rows.append(
             [name, *(f"{part.mean():.3f}" for part in (adaptive, adaptive[is_guide], adaptive[~is_guide], fixed))]
         )

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from hand_tables import MATCH, coverage, data, iou, print_tables, share
+from hand_tables import MATCH, coverage, data, print_tables, share
 from mediapipe_server import MediaPipe
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
 from spore import DensityForest, HandEstimator, metrics
 from spore.hand import datasets
-from spore.hand.evaluation import Evaluation
+from spore.hand.evaluation import Evaluation, box_iou
 from spore.hand.images import read_image
 from spore.hand.io.tables import read_table
 from spore.hand.labels import read_labels
@@ -41,7 +41,7 @@ def gestures(_: MediaPipe | None) -> Iterator[list[str]]:
         start = time.process_time()
         model = HandEstimator().fit(list(images[~test]), poses=poses[~test], groups=people[~test], order="bgr")
         seconds.append(time.process_time() - start)
-        learned += [iou(*pair) >= MATCH for pair in zip(model.boxes_, boxes[~test], strict=True) if pair[0].any()]
+        learned += [box_iou(*pair) >= MATCH for pair in zip(model.boxes_, boxes[~test], strict=True) if pair[0].any()]
         for results, step in (right, 1), (mirrored, -1):
             hands = model.predict_hands([image[:, ::step] for image in images[test]], order="bgr")
             results += [hand and hand.pose == pose for hand, pose in zip(hands, poses[test], strict=True)]

@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from hand_tables import MATCH, data, iou, print_tables, share
+from hand_tables import MATCH, data, print_tables, share
 from mediapipe_server import MediaPipe, decode
 
 import spore
 from spore.hand.datasets import turning_scenes
+from spore.hand.evaluation import box_iou
 from spore.hand.io.tables import read_table
 from spore.hand.poses import sample_joints
 from spore.hand.scenes import Scenes
@@ -29,8 +30,10 @@ def videos(_: MediaPipe | None) -> Iterator[list[str]]:
         for frame, *box in read_table(video.with_suffix(".boxes.csv")).numbers(["frame", "x", "y", "width", "height"]):
             boxes[int(frame)].append(box)
         for frame in spore.track(video):
-            lone = [box for box in boxes[frame.index] if sum(iou(box, other) > 0 for other in boxes[frame.index]) == 1]
-            matched += [any(iou(hand.box, box) >= MATCH for hand in frame.hands) for box in lone]
+            lone = [
+                box for box in boxes[frame.index] if sum(box_iou(box, other) > 0 for other in boxes[frame.index]) == 1
+            ]
+            matched += [any(box_iou(hand.box, box) >= MATCH for hand in frame.hands) for box in lone]
             for hand in frame.hands:
                 tracks[hand.id].append((hand.handedness == "left", hand.azimuth, hand.elevation))
         changes = np.abs(np.concatenate([np.diff(track, axis=0) for track in tracks.values()]))

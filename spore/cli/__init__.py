@@ -1,7 +1,8 @@
 """The `spore` command.
 
-A command is a module with `add_arguments(parser)` and `run(arguments)`, and its docstring is its help. It imports
-the library inside `run`, so that `spore --help` starts at once.
+A command is a module, or a folder if it has several jobs, with `add_arguments(parser)` and `run(arguments)`, and its
+docstring is its help. It imports the library inside `run`, so that `spore --help` starts at once. The commands share
+`options`, `messages`, `paths` and `labelled_sets`.
 """
 
 import argparse
@@ -17,7 +18,7 @@ from typing import NoReturn
 
 from spore import __version__
 from spore.atomic import tidy_termination
-from spore.cli.messages import MISTAKE, USER_ERRORS, describe, plain_warnings, say
+from spore.cli.messages import USAGE_ERROR, USER_ERRORS, describe, plain_warnings, say
 
 COMMANDS = ("demo", "estimate", "train", "evaluate", "compare", "label", "render", "bench", "info")
 
@@ -26,7 +27,7 @@ class Parser(argparse.ArgumentParser):
     """A parser whose errors are one line."""
 
     def error(self, message: str) -> NoReturn:
-        self.exit(MISTAKE, f"{self.prog}: {message} (see {self.prog} --help)\n")
+        self.exit(USAGE_ERROR, f"{self.prog}: {message} (see {self.prog} --help)\n")
 
 
 def build_parser() -> Parser:
@@ -48,6 +49,7 @@ def build_parser() -> Parser:
 
 
 def _workers(arguments: argparse.Namespace) -> AbstractContextManager[None]:
+    """Let a command that takes --jobs use worker processes."""
     if "jobs" not in arguments:
         return nullcontext()
     from spore.parallel.streams import processes_allowed
@@ -79,12 +81,12 @@ def _run(arguments: argparse.Namespace) -> int:
         sys.stdout.flush()
     except BrokenPipeError:  # as under `| head`; Python would complain again when it flushes at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        return 141  # as the shell reports SIGPIPE
     except USER_ERRORS as error:
         say(f"spore: {describe(error)}")
-        return MISTAKE
+        return USAGE_ERROR
     except KeyboardInterrupt:
-        return 130
+        return 130  # and SIGINT
     except SystemExit as stop:  # from a signal. Dropping it here closes what it interrupted, such as a pool of workers
         return int(stop.code or 0)
     return code

@@ -14,13 +14,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("train", type=Path, metavar="TRAIN", help="a labels file, or a folder with a subfolder for each pose")
     add("test", type=Path, nargs="?", metavar="TEST", help="another, to score on (default: a third of TRAIN)")
-    add("--seeds", type=options.whole(1), default=1, metavar="N", help="runs to average (default: 1)")
+    add("--seeds", type=options.integer(1), default=1, metavar="N", help="runs to average (default: 1)")
     options.add_jobs(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from spore.cli.labelled import labelled_images
-    from spore.hand.rivals import compare_methods, joined, split_off
+    from spore.cli.labelled_sets import labelled_images
+    from spore.hand.evaluation.comparison import compare_methods, joined, split_off
 
     train = labelled_images(arguments.train)
     labels, is_test = split_off(train) if arguments.test is None else joined(train, labelled_images(arguments.test))

@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from spore import plots
-    from spore.cli.labelled import labelled_images
+    from spore.cli.labelled_sets import labelled_images
     from spore.hand.evaluation import Evaluation
     from spore.hand.labels import respell
 

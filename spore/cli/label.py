@@ -9,8 +9,8 @@ from itertools import zip_longest
 from pathlib import Path
 
 from spore.cli import options
-from spore.cli.messages import MISTAKE, count, describe, progress, say
-from spore.cli.paths import files_in, is_inside, make_folder, mirrored
+from spore.cli.messages import USAGE_ERROR, count, describe, progress, say
+from spore.cli.paths import files_in, is_inside, make_folder, output_paths
 
 KINECT_FOCAL = 575.8
 
@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.focal and min(arguments.focal) <= 0:
         raise ValueError("--focal must be above 0")
     labels_path = arguments.output / "labels.csv"
-    masks = mirrored(frames, Path("masks"), [".png"] * len(frames))
+    masks = output_paths(frames, Path("masks"), [".png"] * len(frames))
     make_folder(arguments.output)
 
     images, angles = [], []
@@ -80,7 +80,7 @@ def run(arguments: argparse.Namespace) -> int:
         assumed = "" if arguments.focal else f", taking the focal length as {KINECT_FOCAL} pixels (see --focal)"
         say(f"labelled {len(images):,} of {count(len(frames), 'frame')}{assumed}")
         print(labels_path)
-    return 0 if len(images) == len(frames) else MISTAKE
+    return 0 if len(images) == len(frames) else USAGE_ERROR
 
 
 def _label(arguments: argparse.Namespace, paths: tuple[Path, Path, Path | None]) -> tuple[float, float] | Exception:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-MISTAKE = 2  # the exit code
+USAGE_ERROR = 2  # the exit code
 USER_ERRORS = (ValueError, OSError, ImportError, MemoryError)
 
 

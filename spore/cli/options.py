@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from spore.hand.estimator import HandEstimator
 
 
-def whole(least: int) -> Callable[[str], int]:
+def integer(least: int) -> Callable[[str], int]:
     """Return a parser of a whole number of at least `least`."""
 
     def parse(text: str) -> int:
@@ -79,7 +79,7 @@ def add_fov(parser: argparse.ArgumentParser) -> None:
 
 
 def add_jobs(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-j", "--jobs", type=whole(1), default=-1, metavar="N", help="cores to use (default: all)")
+    parser.add_argument("-j", "--jobs", type=integer(1), default=-1, metavar="N", help="cores to use (default: all)")
 
 
 def hand_model(path: Path | None) -> "HandEstimator":

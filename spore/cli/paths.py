@@ -31,7 +31,7 @@ def _natural_order(path: Path) -> list[str | int]:
     return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d+)", str(path)))]
 
 
-def mirrored(files: Sequence[Path], folder: Path, suffixes: Iterable[str]) -> list[Path]:
+def output_paths(files: Sequence[Path], folder: Path, suffixes: Iterable[str]) -> list[Path]:
     """Return a place in `folder` for each file's result, with the same subfolders, so that no two names clash.
 
     A file's new suffix is added to its name, unless it has that suffix already, and again while the name is taken.
@@ -42,6 +42,7 @@ def mirrored(files: Sequence[Path], folder: Path, suffixes: Iterable[str]) -> li
     # Letter case does not keep two names apart on every disk.
     taken = {str(parent).casefold() for parent in {parent for place in places for parent in place.parents}}
     results: dict[Path, Path] = {}
+    # Files that keep their own names go first, so that no other takes one of those.
     for place, suffix in sorted(
         dict(zip(places, suffixes, strict=True)).items(), key=lambda pair: pair[0].suffix.lower() != pair[1]
     ):

@@ -14,16 +14,16 @@ from spore.cli.paths import make_folder
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-o", "--output", type=Path, required=True, metavar="DIR", help="a folder; no file in it is replaced")
-    add("-n", "--count", type=options.whole(1), metavar="N", help="images (default: 1000, or all of a paper's set)")
-    add("--size", type=options.whole(32), metavar="PIXELS", help="a side (default: 160, or 320 for a paper's set)")
+    add("-n", "--count", type=options.integer(1), metavar="N", help="images (default: 1000, or all of a paper's set)")
+    add("--size", type=options.integer(32), metavar="PIXELS", help="a side (default: 160, or 320 for a paper's set)")
     add("--photos", action="store_true", help="shaded colour pictures in place of masks")
     add("--paper", choices=("one-pose", "four-poses"), help="a fixed set of upright hands, shaped as the paper's")
     options.add_jobs(parser)
     add = parser.add_argument_group("without --paper").add_argument
     add("--poses", nargs="+", metavar="NAME", help="such as open, flat, v, point, fist (default: all)")
-    add("--people", type=options.whole(1), metavar="N", help="subjects (default: 20)")
+    add("--people", type=options.integer(1), metavar="N", help="subjects (default: 20)")
     add("--max-angle", type=options.between(0, 90), metavar="DEGREES", help="from frontal (default: 60)")
-    add("--seed", type=options.whole(0), metavar="N", help="the random seed (default: 0)")
+    add("--seed", type=options.integer(0), metavar="N", help="the random seed (default: 0)")
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -19,16 +19,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--recipe", choices=("default", "paper"), default="default", help="our most accurate one, or the paper's own"
     )
     parser.add_argument("--sheet", type=Path, metavar="PICTURE", help="draw the hands that it learned from")
-    parser.add_argument("--seed", type=options.whole(0), default=0, metavar="N", help="the random seed (default: 0)")
+    parser.add_argument("--seed", type=options.integer(0), default=0, metavar="N", help="the random seed (default: 0)")
     options.add_jobs(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from spore.cli.labelled import labelled_images
+    from spore.cli.labelled_sets import labelled_images
     from spore.hand.estimator import HandEstimator
     from spore.hand.evaluation import Evaluation
+    from spore.hand.evaluation.contact_sheet import contact_sheet
     from spore.hand.images import IMAGE_SUFFIXES, write_image
-    from spore.hand.sheets import contact_sheet
 
     labels = labelled_images(arguments.labels)
     if arguments.sheet and (

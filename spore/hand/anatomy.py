@@ -83,7 +83,7 @@ _SPREAD_SHARES = np.array([[0.7, -0.3, -0.3, -0.3], [0.4, 0.4, -0.6, -0.6], [0.1
 _ARCH_LIFT = np.array([0.11, -0.12, -0.1, 0.125])
 # ... and turns the fingers about their own length by these degrees, so that they close towards each other.
 _ARCH_TWIST = np.array([-0.25, 0.0, 0.3, 0.6])
-HINGE = 0.75
+HINGE = 0.75  # `skeleton` explains it
 _HINGE_SHARES = np.array([0, 0, 0.5, 1])
 
 
@@ -121,14 +121,22 @@ def skeleton(joints: np.ndarray, people: np.ndarray = AVERAGE_PERSON, hinge: Arr
     joints : (n, 22) array
         Degrees, in the order of `JOINT_NAMES`.
     people : (n, len(TRAITS)) or (1, len(TRAITS)) array
+        Proportions, as `sample_people` draws them.
     hinge : float or (n,) array
         The share of the palm's arch by which the little finger's metacarpal swings forward. The ring finger's goes
         half as far, so the plane of a closing hand turns towards its thumb.
 
     Returns
     -------
-    (n, 21, 3) array
+    landmarks : (n, 21, 3) array
         Millimetres in the hand's own axes, in MediaPipe's order.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from spore.hand.anatomy import LANDMARK_NAMES, skeleton
+    >>> round(skeleton(np.zeros((1, 22)))[0, LANDMARK_NAMES.index("middle_tip"), 1])
+    187
     """
     n = len(joints)
     roots, lengths = _digits(people)
@@ -178,6 +186,7 @@ def plane_axes(landmarks: np.ndarray) -> np.ndarray:
 
 def _palm_axes(palm: np.ndarray) -> list[tuple[float, float, float]]:
     """In plain numbers, which for one hand is five times as quick as arrays."""
+    # The normal is the direction of least variance. (u, v, w) runs to the middle knuckle, and (a, b, c) across.
     x, y, z = cv2.PCACompute(palm, np.empty(0))[1][2].tolist()
     wrist, index, middle, _, little = palm.tolist()
     u, v, w = map(operator.sub, middle, wrist)
@@ -200,6 +209,7 @@ def landmark_errors(truth: np.ndarray, estimate: np.ndarray) -> np.ndarray:
 
     The estimate is first moved, turned and scaled to fit the truth, but never mirrored.
     """
+    # Procrustes analysis, in Umeyama's closed form.
     truth, estimate = (points - points.mean(axis=1, keepdims=True) for points in (truth, estimate))
     left, strengths, right = np.linalg.svd(estimate.swapaxes(1, 2) @ truth)
     sign = np.sign(np.linalg.det(left @ right))

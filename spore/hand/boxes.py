@@ -17,12 +17,12 @@ def check_box(box: Box, shape: tuple[int, ...]) -> Box:
     return left, top, right - left, bottom - top
 
 
-def middle(box: Box) -> np.ndarray:
+def centre_of(box: Box) -> np.ndarray:
     """A box's centre, (2,)."""
     return np.array([box[0] + box[2] / 2, box[1] + box[3] / 2])
 
 
-def reduce(photo: np.ndarray, box: Box | None, size: float) -> tuple[np.ndarray, tuple[int, int], float]:
+def downscale(photo: np.ndarray, box: Box | None, size: float) -> tuple[np.ndarray, tuple[int, int], float]:
     """A box of a photo, or all of it, on at most `size` pixels a side, with its corner and its pixels' size there."""
     x, y, width, height = check_box(box, photo.shape) if box is not None else (0, 0, photo.shape[1], photo.shape[0])
     step = max(max(width, height) / size, 1.0)
@@ -32,6 +32,6 @@ def reduce(photo: np.ndarray, box: Box | None, size: float) -> tuple[np.ndarray,
 def resized(photo: np.ndarray, scale: float) -> np.ndarray:
     """A photo at another scale. Each pixel is the mean of at most 16, which is smooth, and quick for any photo."""
     width, height = (max(round(side * scale), 1) for side in photo.shape[1::-1])
-    if scale < 0.45:
+    if scale < 0.45:  # OpenCV's own area mean reads every pixel, but it halves a picture quickly
         photo = cv2.resize(photo, (2 * width, 2 * height))
     return cv2.resize(photo, (width, height))

@@ -27,12 +27,24 @@ _TRAINING_POSES = ("open",) * 5 + ("flat", "flat_thumb_out", "v") + tuple(POSES)
 
 
 def paper_single_pose() -> Scenes:
-    """The shape of the SPORE paper's first set: 9,414 open right hands of 22 people."""
+    """The shape of the SPORE paper's first set: 9,414 open right hands of 22 people.
+
+    Returns
+    -------
+    scenes : Scenes
+        The same at every call. Render them at `PAPER_SIZE`.
+    """
     return _paper_scenes(9414, 22, ("open",), seed=1)
 
 
 def paper_four_poses() -> Scenes:
-    """The shape of the SPORE paper's second set: 8,675 right hands of 10 people in four planar poses."""
+    """The shape of the SPORE paper's second set: 8,675 right hands of 10 people in four planar poses.
+
+    Returns
+    -------
+    scenes : Scenes
+        The same at every call. Render them at `PAPER_SIZE`.
+    """
     return _paper_scenes(8675, 10, PLANAR_POSES, seed=2)
 
 
@@ -74,13 +86,27 @@ def training_scenes(
     Parameters
     ----------
     n : int
+        The number of scenes.
     seed : int
+        It fixes them all.
     poses : names, optional
         Drawn evenly. By default all of `POSES`, open hands more often, and about a quarter "other".
     max_angle : float
         The largest hypot(azimuth, elevation), in degrees; below 90.
     n_people : int, optional
         By default every hand is a new person's.
+
+    Returns
+    -------
+    scenes : Scenes
+        With their `angles`, `poses` and `subjects` as labels.
+
+    Examples
+    --------
+    >>> from spore.hand.datasets import training_scenes
+    >>> scenes = training_scenes(4, poses=["v"], n_people=2)
+    >>> scenes.angles.shape, scenes.subjects.tolist()
+    ((4, 2), [0, 0, 1, 1])
     """
     if n < 1 or (n_people is not None and n_people < 1):
         raise ValueError("a data set needs at least one hand and one person")
@@ -112,6 +138,18 @@ def out_of_range_scenes(n: int = 1000, seed: int = 0) -> Scenes:
 
     Each person has two of the main proportions 3.1 to 3.6 deviations from the mean, where training stops at 3.
     Half are 0.2 to 0.24 metres from the lens, and half 2.2 to 4 metres.
+
+    Parameters
+    ----------
+    n : int
+        The number of scenes.
+    seed : int
+        It fixes them all.
+
+    Returns
+    -------
+    scenes : Scenes
+        To test how a model copes with what it never saw.
     """
     rng = np.random.default_rng([seed, 1])
     main = [TRAITS[name] for name in ("palm_length", "palm_width", "finger_length", "finger_girth", "thumb_length")]
@@ -127,7 +165,26 @@ def out_of_range_scenes(n: int = 1000, seed: int = 0) -> Scenes:
 def turning_scenes(
     n_frames: int = 90, pose: str = "open", fov: float = 60.0, seed: int = 0, *, period: float = 90
 ) -> Scenes:
-    """One hand that turns and sways smoothly before a webcam, once round in `period` frames."""
+    """One hand that turns and sways smoothly before a webcam.
+
+    Parameters
+    ----------
+    n_frames : int
+        The number of scenes.
+    pose : str
+        A name from `POSES`.
+    fov : float
+        The camera's field of view in degrees.
+    seed : int
+        It picks the skin, the sleeve and the light.
+    period : float
+        The frames in which the hand goes round once.
+
+    Returns
+    -------
+    scenes : Scenes
+        One for each frame.
+    """
     phase = 2 * np.pi * np.arange(n_frames) / period
     angles = np.column_stack([32 * np.cos(phase), 24 * np.sin(phase)])
     joints = sample_joints([pose] * n_frames, np.random.default_rng(seed), looseness=0)
@@ -142,7 +199,24 @@ def turning_scenes(
 def turning_clip(
     n_frames: int = 90, size: tuple[int, int] = (640, 480), seed: int = 0
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield each BGR frame of `turning_scenes` with its true azimuth and elevation. The field of view is 60 degrees."""
+    """Render `turning_scenes` as photos, with a field of view of 60 degrees.
+
+    Parameters
+    ----------
+    n_frames : int
+        The length of the clip.
+    size : (width, height)
+        Pixels.
+    seed : int
+        It picks the skin, the sleeve and the light.
+
+    Yields
+    ------
+    photo : (height, width, 3) uint8 array
+        A frame, in BGR order.
+    angles : (2,) array
+        Its true azimuth and elevation, in degrees.
+    """
     scenes = turning_scenes(n_frames, seed=seed)
     for frame, angles in enumerate(scenes.angles):
         yield render_photos(scenes[frame], size)[0], angles
@@ -156,11 +230,28 @@ def write_dataset(
     verbose: bool = False,
     n_jobs: int | None = -1,
 ) -> Path:
-    """Render scenes into `folder` as masks, or as photos, and return the path of their labels file.
+    """Render scenes into a folder, with a labels file. The set appears whole, or not at all.
 
-    Its columns are image, azimuth, elevation, pose, subject, roll, thumb, hand and the 22 joint angles.
-    No file is ever replaced: a folder that holds one of these names already is refused. The set appears whole,
-    or not at all.
+    Parameters
+    ----------
+    folder : path
+        No file in it is ever replaced: one that holds any of the names already is refused.
+    scenes : Scenes
+        An image is written for each.
+    size : (width, height)
+        Pixels.
+    photos : bool
+        Whether to render colour photos, or else masks.
+    verbose : bool
+        Whether to show a progress bar on a terminal.
+    n_jobs : int or None
+        Threads; -1 is one for each core.
+
+    Returns
+    -------
+    labels : Path
+        The labels file. Its columns are image, azimuth, elevation, pose, subject, roll, thumb, hand and the 22 joint
+        angles.
     """
     check_size(size)
     names = [f"images/{row:06d}.png" for row in range(len(scenes))]

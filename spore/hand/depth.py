@@ -16,7 +16,15 @@ MIN_DEPTH = 30.0  # mm; no depth camera sees a hand this near, so smaller readin
 
 @dataclass(frozen=True, eq=False)
 class DepthLabel:
-    """The hand in a depth frame: its mask, (height, width), and its plane's angles in degrees, in camera axes."""
+    """The hand in a depth frame.
+
+    Attributes
+    ----------
+    mask : (height, width) bool array
+        Its pixels.
+    azimuth, elevation : float
+        The direction of its plane's normal, in degrees against the camera's axis.
+    """
 
     mask: np.ndarray
     azimuth: float
@@ -45,6 +53,20 @@ def label_depth(
         How far the hand extends behind its nearest part, in millimetres. Any forearm within it joins the fit.
     scale : float
         Millimetres in one unit of `depth`.
+
+    Returns
+    -------
+    label : DepthLabel
+        The hand's mask and angles.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from spore.hand.depth import label_depth
+    >>> depth = np.zeros((60, 60))
+    >>> depth[20:40, 20:40] = 500 + np.arange(-10, 10)  # further away to the right, at a millimetre a pixel
+    >>> round(label_depth(depth, focal=500).azimuth)
+    45
     """
     if not (np.min(focal) > 0 and reach > 0 and scale > 0):
         raise ValueError("focal, reach and scale must be above 0")

@@ -27,7 +27,9 @@ def draw(image: ImageLike, hands: Iterable[Hand], order: str = "bgr", *, mirror:
     Parameters
     ----------
     image : path or array
+        A photo or a mask.
     hands : iterable of Hand
+        As `spore.estimate` gives them, or a `Frame`'s.
     order : {"bgr", "rgb"}
         The order of the channels in a colour array, and in the result.
     mirror : bool
@@ -35,7 +37,17 @@ def draw(image: ImageLike, hands: Iterable[Hand], order: str = "bgr", *, mirror:
 
     Returns
     -------
-    (height, width, 3) uint8 array
+    picture : (height, width, 3) uint8 array
+        The image with its overlay.
+
+    Examples
+    --------
+    >>> import spore
+    >>> from spore.hand.scenes import Scenes
+    >>> from spore.hand.shading import render_photos
+    >>> photo = render_photos(Scenes.of("ok"), (320, 240))[0]
+    >>> spore.draw(photo, spore.estimate(photo, order="bgr")).shape
+    (240, 320, 3)
     """
     pixels = read_image(image, order)
     picture = pixels.copy() if pixels.ndim == 3 else cv2.cvtColor(pixels * np.uint8(90) + 25, cv2.COLOR_GRAY2BGR)

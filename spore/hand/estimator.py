@@ -14,16 +14,16 @@ from numpy.typing import ArrayLike
 from spore.checks import check_choice
 from spore.estimator import Estimator, reads_one_fit
 from spore.forests import Grid
-from spore.hand import teaching
-from spore.hand.batches import map_images
 from spore.hand.boxes import Box, check_box
-from spore.hand.evidence import Options, angles_recipe, density_of, hand_of, observe, point_of
 from spore.hand.finding import Silhouette
 from spore.hand.finding.photos import is_hand, sighting_in_box
 from spore.hand.geometry import Lens
 from spore.hand.hand import Hand
 from spore.hand.images import ImageLike, read_image, read_mask
+from spore.hand.io.batches import map_images
+from spore.hand.observation import Options, angles_recipe, density_of, hand_of, observe, point_of
 from spore.hand.recipes import Recipe
+from spore.hand.recipes.fitting import RECIPES, fit_recipe, recipe_for
 from spore.hand.shipped import shipped_model
 from spore.hand.skin import calibrate
 from spore.hand.tracking import Frame, track
@@ -37,17 +37,18 @@ if TYPE_CHECKING:
 
 @dataclass(eq=False, repr=False)
 class HandEstimator(Estimator, kind="hand_estimator"):
-    """Finds hands, and reads their orientation, pose and joints.
+    """Finds hands, and reads their orientation, pose and joints. `fit` teaches it your own poses or angles.
 
     An image is a path or an array, and a photo or a mask. A colour array needs ``order="bgr"`` or ``order="rgb"``.
 
     Parameters
     ----------
-    recipe : "default" or "paper"
+    recipe : {"default", "paper"}
         Our most accurate features and model, or those of the SPORE paper.
     n_jobs : int or None
-        Threads for many images, and for the forest; -1 is one for each core.
+        Threads for many images, and for the forest; -1 is one for each core. It never changes a result.
     random_state : int or None
+        The seed of all that is random in `fit`.
     verbose : int
         Whether to show progress bars on a terminal.
 
@@ -55,16 +56,28 @@ class HandEstimator(Estimator, kind="hand_estimator"):
     ----------
     recipe_ : Recipe
         The fitted model.
-    missed_ : int ndarray
-        The training images in which no hand was found, and which were left out.
-    boxes_ : int ndarray of shape (n, 4)
-        The box of the hand that it learned from in each training image; zeros for a missed one.
-    oob_prediction_ : ndarray of shape (n, 2), or None without angles
-        Each training image's angles, by a model that saw nothing of its group. NaN for a missed one.
-    oob_poses_ : str ndarray of shape (n,), or None without poses
+    missed_ : int array
+        The indices of the training images in which no hand was found, and which were left out.
+    boxes_ : (n, 4) int array
+        The box of the hand that it learned from in each training image, in pixels; zeros for a missed one.
+    oob_prediction_ : (n, 2) array, or None without angles
+        Each training image's angles in degrees, by a model that saw nothing of its group. NaN for a missed one.
+    oob_poses_ : (n,) str array, or None without poses
         Likewise its pose, and "" for a missed one.
     training_ : dict
         What it learned from, and its out-of-bag scores: "images", "kind", "groups", "poses", "cmae", "pose_accuracy".
+
+    Examples
+    --------
+    >>> import spore
+    >>> from spore.hand.datasets import training_scenes
+    >>> from spore.hand.scenes import Scenes
+    >>> from spore.hand.shading import render_photos
+    >>> scenes = training_scenes(12, poses=["open", "v"], max_angle=20)
+    >>> signs = ["stop" if pose == "open" else "peace" for pose in scenes.poses]
+    >>> model = spore.HandEstimator().fit(render_photos(scenes), poses=signs, order="bgr")
+    >>> model.estimate(render_photos(Scenes.of("v"))[0], order="bgr")[0].pose
+    'peace'
     """
 
     recipe: str = "default"
@@ -82,7 +95,13 @@ class HandEstimator(Estimator, kind="hand_estimator"):
 
     @classmethod
     def pretrained(cls) -> HandEstimator:
-        """The shipped model: either hand, palm or back, at any roll and tilt."""
+        """The shipped model, which reads either hand, palm or back, at any roll and tilt.
+
+        Returns
+        -------
+        model : HandEstimator
+            Fitted. Changing its parameters leaves other callers' copies alone.
+        """
         return copy.copy(shipped_model("hands"))
 
     @property
@@ -116,20 +135,43 @@ class HandEstimator(Estimator, kind="hand_estimator"):
         Parameters
         ----------
         images : iterable of n paths or arrays
-        angles : array of shape (n, 2), optional
+            Photos or masks. The first one decides which kind of model is trained.
+        angles : (n, 2) array, optional
             Azimuth and elevation in degrees, from -90 to 90.
-        poses : array of shape (n,), optional
-            Names. At least one of `angles` and `poses` is needed.
-        groups : array of shape (n,), optional
+        poses : (n,) array, optional
+            Any names. At least one of `angles` and `poses` is needed.
+        groups : (n,) array, optional
             Who or which recording each image shows. The posterior's width and the out-of-bag figures then hold for
             a new group. By default, blocks of neighbouring rows are groups.
+        order : {"bgr", "rgb"}, optional
+            The order of a colour array's channels.
+
+        Returns
+        -------
+        self : HandEstimator
+            Fitted.
         """
-        check_choice(self.recipe, "recipe", teaching.RECIPES)
-        return self._set_fitted(**teaching.teach(self.get_params(), images, angles, poses, groups, order))
+        check_choice(self.recipe, "recipe", RECIPES)
+        return self._set_fitted(**fit_recipe(self.get_params(), images, angles, poses, groups, order))
 
     @reads_one_fit
     def predict(self, images: Iterable[ImageLike], *, order: str | None = None, fov: float | None = None) -> np.ndarray:
-        """The azimuth and elevation of each image's hand, as `predict_hands` picks it: (n, 2) degrees, or NaN."""
+        """The angles of one hand in each image, which is the hand that `predict_hands` picks.
+
+        Parameters
+        ----------
+        images : iterable of n paths or arrays
+            Photos or masks.
+        order : {"bgr", "rgb"}, optional
+            The order of a colour array's channels.
+        fov : float, optional
+            The camera's field of view in degrees, as in `spore.estimate`.
+
+        Returns
+        -------
+        angles : (n, 2) array
+            Azimuth and elevation in degrees; NaN where there is no hand.
+        """
         recipe, options = self.recipe_, Options(fov)
 
         def angles(_: int, image: np.ndarray) -> tuple[float, float]:
@@ -145,17 +187,44 @@ class HandEstimator(Estimator, kind="hand_estimator"):
     def predict_hands(
         self, images: Iterable[ImageLike], *, order: str | None = None, fov: float | None = None
     ) -> Iterator[Hand | None]:
-        """Yield each image's largest hand, or None. In a photo, a taught model takes the clearest pose."""
+        """Read one hand in each image: the largest, or in a photo the one that makes a pose of yours most clearly.
+
+        Parameters
+        ----------
+        images : iterable of paths or arrays
+            Photos or masks.
+        order : {"bgr", "rgb"}, optional
+            The order of a colour array's channels.
+        fov : float, optional
+            The camera's field of view in degrees, as in `spore.estimate`.
+
+        Returns
+        -------
+        hands : iterator of Hand or None
+            In the order of the images, with None where there is no hand.
+        """
         options = Options(fov)
         return map_images(lambda _, image: self._main_hand(image, options), images, order, self.n_jobs, self.verbose)
 
     def transform(self, images: Iterable[ImageLike], *, order: str | None = None) -> np.ndarray:
-        """The features of each image's largest hand: (n, features) float32, NaN where there is no hand.
+        """The features of each image's largest hand, for a model of your own. It needs no `fit`.
 
         The default recipe gives the reader's features of photos, and those of the outline for masks.
+
+        Parameters
+        ----------
+        images : iterable of n paths or arrays
+            Photos or masks.
+        order : {"bgr", "rgb"}, optional
+            The order of a colour array's channels.
+
+        Returns
+        -------
+        features : (n, features) float32 array
+            NaN where there is no hand.
         """
-        check_choice(self.recipe, "recipe", teaching.RECIPES)
-        recipe, images = teaching.recipe_for(self.get_params(), images, order, getattr(self, "recipe_", None))
+        check_choice(self.recipe, "recipe", RECIPES)
+        recipe, images = recipe_for(self.get_params(), images, order, getattr(self, "recipe_", None))
         rows = map_images(lambda _, image: recipe.transform(image), images, order, self.n_jobs, self.verbose)
         blank = np.full(recipe.n_features, np.nan, np.float32)
         return np.fromiter((blank if row is None else row for row in rows), np.dtype((np.float32, len(blank))))
@@ -175,34 +244,18 @@ class HandEstimator(Estimator, kind="hand_estimator"):
         box: Box | None = None,
         face: Box | None = None,
     ) -> list[Hand]:
-        """Find and read the hands in one image.
+        """Find and read the hands in one image, with this model.
 
         Parameters
         ----------
         image : path or array
-        order : "bgr" or "rgb"
-            Of a colour array's channels.
-        fov : float, optional
-            The camera's field of view in degrees, across the image's longer side. With it, angles are against the
-            camera's axis; without it, against the line of sight to each hand.
-        joints : bool or JointEstimator
-            Whether to add joint angles and landmarks; or a model of your own that reads them from the outline.
-        hand : "left" or "right", optional
-            Which hand it is, if you know. That settles palm or back.
-        mirrored : bool
-            Whether the picture is a mirror image, as a selfie often is. It swaps `handedness`, and nothing else.
-        boxes : iterable of (x, y, width, height), optional
-            Hands that another detector found. In a photo each gives one `Hand`, in the same order.
-        mask : path or array, optional
-            The photo's skin. Its shapes are the hands, and give their outlines.
-        box : (x, y, width, height), optional
-            A patch of skin or of a glove. If the networks see no hand, shapes of its colour are read as a mask.
-        face : (x, y, width, height), optional
-            A face, which is then never taken for a hand in a mask.
+            A photo or a mask.
+        order, fov, joints, hand, mirrored, boxes, mask, box, face : optional
+            As in `spore.estimate`.
 
         Returns
         -------
-        list of Hand
+        hands : list of Hand
             Largest first; empty if there is no hand.
         """
         options, image, recipe = Options(fov, joints, hand, mirrored), read_image(image, order), self.recipe_
@@ -233,21 +286,19 @@ class HandEstimator(Estimator, kind="hand_estimator"):
         box: Box | None = None,
         face: Box | None = None,
     ) -> Iterator[Frame]:
-        """Follow the hands through a video file, a stream's URL, a camera's index, or any iterable of frames.
+        """Follow the hands through a video, with this model.
 
         Parameters
         ----------
-        source : path, URL, int or iterable of images
-        smoothing : float
-            The seconds over which a resting hand's answers are averaged. A moving hand's are averaged over less, so
-            that they keep up. 0 is frame by frame.
-        order, fov, joints, hand, mirrored, box, face
-            As in `estimate`. The two boxes are places in the first frame.
+        source : path, URL, int, iterable of images, or Video
+            A video file, a stream, a camera's index, or frames.
+        order, fov, joints, hand, mirrored, smoothing, box, face : optional
+            As in `spore.track`.
 
         Returns
         -------
-        iterator of Frame
-            Each has `index`, `time`, `image` and `hands`.
+        frames : iterator of Frame
+            Each has its `index`, `time`, `image` and `hands`.
         """
         options = Options(fov, joints, hand, mirrored)
         require(0 <= smoothing < math.inf, f"smoothing must be 0 or more seconds, not {smoothing!r}")
@@ -263,7 +314,24 @@ class HandEstimator(Estimator, kind="hand_estimator"):
         joints: bool | JointEstimator = False,
         photo: np.ndarray | None = None,
     ) -> Hand:
-        """Read one result of `find_hands`. A mask's silhouette is read from the pixels of its BGR `photo`, if given."""
+        """Read a hand that has been found already.
+
+        Parameters
+        ----------
+        silhouette : Silhouette
+            One result of `spore.hand.finding.find_hands`.
+        image_shape : tuple of int
+            The shape of the image in which it was found.
+        fov, joints : optional
+            As in `spore.estimate`.
+        photo : (height, width, 3) BGR array, optional
+            The photo behind a mask. The hand is then read from its pixels.
+
+        Returns
+        -------
+        hand : Hand
+            Its orientation, pose and place.
+        """
         options, lens = Options(fov, joints), Lens.of(image_shape, fov)
         if photo is not None and silhouette.sighting is None:
             silhouette = _seen_in(photo, silhouette, lens)
@@ -281,7 +349,7 @@ class HandEstimator(Estimator, kind="hand_estimator"):
     def _main_hand(self, image: np.ndarray, options: Options) -> Hand | None:
         lens = Lens.of(image.shape, options.fov)
         found = self.recipe_.find(image, lens)
-        is_choosy = self.recipe_.is_taught and image.ndim == 3 and len(self.classes_)
+        is_choosy = self.recipe_.is_user_trained and image.ndim == 3 and len(self.classes_)
         hands = [self._read(hand, lens, options) for hand in (found if is_choosy else found[:1])]
         return max(
             hands, key=lambda hand: (hand.reliable, max(hand.pose_probabilities.values(), default=0)), default=None

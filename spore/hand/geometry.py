@@ -18,9 +18,11 @@ def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def normal_from_angles(angles: ArrayLike) -> np.ndarray:
     """Unit normals, shape (..., 3), for azimuths and elevations in degrees, shape (..., 2)."""
     radians = np.radians(np.asarray(angles, float))
-    azimuth, elevation = radians[..., 0], radians[..., 1]
-    level = np.cos(elevation)
-    return np.stack([level * np.sin(azimuth), np.sin(elevation), level * np.cos(azimuth)], axis=-1)
+    sines, cosines, normals = np.sin(radians), np.cos(radians), np.empty((*radians.shape[:-1], 3))
+    normals[..., 0] = cosines[..., 1] * sines[..., 0]
+    normals[..., 1] = sines[..., 1]
+    normals[..., 2] = cosines[..., 1] * cosines[..., 0]
+    return normals
 
 
 def angles_from_normal(normal: ArrayLike) -> np.ndarray:
@@ -54,11 +56,10 @@ def check_fov(fov: float | None) -> None:
         raise ValueError(f"fov must lie between 0 and 180 degrees, not {fov}")
 
 
-def shortest_turn(start: ArrayLike, end: ArrayLike) -> np.ndarray:
-    """The 3 x 3 rotation that takes one unit vector to another about the axis square to both."""
-    start, end = np.asarray(start), np.asarray(end)
-    both = start + end
-    return np.eye(3) + 2 * end[:, None] * start - both[:, None] * both / (1 + start @ end + 1e-12)
+def rotation_towards(x: float, y: float, z: float) -> np.ndarray:
+    """The 3 x 3 rotation that takes the z axis to this unit vector by the shortest way (Rodrigues's formula)."""
+    k = 1 / (1 + z + 1e-12)
+    return np.array([[1 - k * x * x, -k * x * y, x], [-k * x * y, 1 - k * y * y, y], [-x, -y, z]])
 
 
 def quaternion_of(rotation: np.ndarray) -> np.ndarray:
@@ -85,8 +86,8 @@ class Lens(NamedTuple):
     def sight(self, point: complex) -> np.ndarray:
         """The 3 x 3 rotation that takes directions seen along the line of sight through a pixel to camera axes."""
         offset = point - self.centre
-        towards = np.array([-offset.real, offset.imag, self.focal])
-        return shortest_turn((0, 0, 1), towards / math.hypot(abs(offset), self.focal))
+        length = math.hypot(abs(offset), self.focal)
+        return rotation_towards(-offset.real / length, offset.imag / length, self.focal / length)
 
     def stretch(self, point: complex) -> np.ndarray:
         """The 2 x 2 matrix by which the image near a pixel is drawn out, away from the centre."""

@@ -19,18 +19,36 @@ _TRAVEL = np.array(
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """Joint angles, (n, 22) degrees in the order of `JOINT_NAMES`, and each reading's pose name if the file has it."""
+    """The readings of a glove.
+
+    Attributes
+    ----------
+    joints : (n, 22) array
+        Degrees, in the order of `JOINT_NAMES`.
+    poses : (n,) str array or None
+        Each reading's pose, if the file names it.
+    """
 
     joints: np.ndarray
     poses: np.ndarray | None
 
 
 def read_glove(path: str | os.PathLike[str]) -> Recording:
-    """Read a CSV file of joint angles, with an optional `pose` or `output` column.
+    """Read a CSV file of joint angles.
 
     Columns named as in `JOINT_NAMES` hold degrees, and are taken as they are. Columns `S01` to `S22` hold a
     CyberGlove's radians with flexion negative: four sensors a digit from the thumb, then the palm's arch and the wrist.
     Those are calibrated by their own travel, so the recording must go from an open hand to a fist.
+
+    Parameters
+    ----------
+    path : path
+        The file. It may also have a `pose` or an `output` column.
+
+    Returns
+    -------
+    recording : Recording
+        Its `joints` are within `JOINT_LIMITS`, and can be given to `joint_scenes`.
     """
     table = read_table(path)
     joints = _calibrated(table) if _SENSORS[0] in table.header else _named_angles(table)

@@ -21,7 +21,15 @@ _NEGLIGIBLE = 0.05
 
 @dataclass(frozen=True)
 class Alternative:
-    """The posterior's second mode: its angles in degrees, and the probability nearer to it than to the first."""
+    """A posterior's second mode.
+
+    Attributes
+    ----------
+    azimuth, elevation : float
+        Where it peaks, in degrees.
+    probability : float
+        The share of the posterior that is nearer to it than to the first mode.
+    """
 
     azimuth: float
     elevation: float
@@ -30,38 +38,58 @@ class Alternative:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Hand:
-    """One hand's orientation, pose and place. Camera axes: x right, y up, z towards the viewer.
+    """One hand's orientation, pose and place. Camera axes have x right, y up and z towards the viewer.
 
     Attributes
     ----------
     azimuth, elevation : float
-        atan2(nx, nz) and asin(ny) of `normal`, in degrees.
+        The direction of `normal` in degrees, from -90 to 90: atan2(nx, nz), positive to the right, and asin(ny),
+        positive upwards.
     roll : float
         Degrees in the image: 0 with the fingers up, growing anticlockwise.
-    posterior : ndarray of shape (azimuths, elevations)
+    posterior : (azimuths, elevations) array
         The probability of each cell of `grid`.
+    grid : Grid
+        The posterior's cells, in degrees.
     pose : str or None
         The likeliest of `pose_probabilities`. None from a model that learned only angles.
+    pose_probabilities : dict of str to float
+        For each pose that the model knows.
     thumb : {"left", "right"}
         The thumb's side, seen with the fingers up.
-    box : (x, y, width, height)
-        In pixels, without the forearm.
-    centre : (x, y)
-        The palm's centre in pixels.
-    mask : bool ndarray of shape (height, width)
-        The silhouette inside `box`.
-    outline : ndarray of shape (n, 2)
-        The silhouette's edge in the image's pixels.
     handedness : {"left", "right"}
         The person's hand.
     back : bool
         Whether the camera sees its back.
+    box : (x, y, width, height)
+        In pixels, without the forearm.
+    centre : (x, y)
+        The palm's centre in pixels.
+    mask : (height, width) bool array
+        The silhouette inside `box`.
+    outline : (n, 2) array
+        The silhouette's edge in the image's pixels.
     doubt : str or None
         Why the answer is not to be relied on, in a few words; None if it is `reliable`.
     id : int or None
         The hand's identity in a video.
-    joints, landmarks, landmarks_3d, joint_reliability
-        With ``joints=True``: named angles in degrees; (21, 2) pixels; (21, 3) in camera axes; a score from 0 to 1.
+    joints : dict of str to float, or None
+        The 22 joint angles in degrees. This and the next three need ``joints=True``.
+    landmarks : (21, 2) array or None
+        Pixels in the image, in MediaPipe's order.
+    landmarks_3d : (21, 3) array or None
+        Millimetres from the wrist in camera axes, were the hand of average size.
+    joint_reliability : float or None
+        The chance that those are within 12 mm on average.
+
+    Examples
+    --------
+    >>> import spore
+    >>> from spore.hand.rendering import render_masks
+    >>> from spore.hand.scenes import Scenes
+    >>> (hand,) = spore.estimate(render_masks(Scenes.of("open", roll=90))[0])
+    >>> hand.pose, hand.reliable, round(hand.roll, -1), hand.rotation.shape
+    ('open', True, 90.0, (3, 3))
     """
 
     azimuth: float

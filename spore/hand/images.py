@@ -26,15 +26,22 @@ def read_image(image: ImageLike, order: str | None = None) -> np.ndarray:
 
     Parameters
     ----------
-    image : path or array of shape (height, width) or (height, width, 1 to 4)
-        Colours run from 0 to 255, to 65,535 in 16 bits, or to 1 as floats.
+    image : path or array
+        An array is (height, width) or (height, width, 1 to 4). Its colours run from 0 to 255, to 65,535 in 16 bits,
+        or to 1 as floats.
     order : {"bgr", "rgb"}, optional
         The order of a colour array's channels. Files and masks need none.
 
     Returns
     -------
-    ndarray
-        A photo as uint8 BGR, (height, width, 3), or a mask as bool, (height, width).
+    image : array
+        A photo as (height, width, 3) uint8 BGR, or a mask as (height, width) bool.
+
+    Examples
+    --------
+    >>> from spore.hand.images import read_image
+    >>> read_image([[9, 9, 9], [9, 0, 9], [9, 9, 9]])[1]
+    array([False,  True, False])
     """
     if order not in (None, "bgr", "rgb"):
         raise ValueError(f'order must be "bgr" or "rgb", not {order!r}')
@@ -53,9 +60,16 @@ def read_mask(image: ImageLike) -> np.ndarray:
 
 
 def write_image(path: str | os.PathLike, picture: np.ndarray, *, comment: str = "") -> None:
-    """Write a BGR picture or a mask in the format that the suffix names. An old file survives a failure.
+    """Write a picture. An old file survives a failure.
 
-    A PNG or a JPEG keeps the `comment` in its header.
+    Parameters
+    ----------
+    path : path
+        Its suffix names the format: .png, .jpg, .webp, .tif, .bmp, .pbm, .pgm or .ppm.
+    picture : array
+        (height, width, 3) uint8 BGR, or a (height, width) mask.
+    comment : str
+        Text that a PNG or a JPEG keeps in its header.
     """
     suffix = Path(path).suffix.lower()
     if suffix not in IMAGE_SUFFIXES:

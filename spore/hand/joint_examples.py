@@ -17,13 +17,21 @@ _CLUTTERED = 0.35  # the share of masks with something stuck to the hand or miss
 
 
 def joint_scenes(n: int, seed: int = 0, joints: np.ndarray | None = None) -> Scenes:
-    """`training_scenes` seen from all round: mostly near the palm, often near the back, and 40% from anywhere.
+    """Draw hands for a `JointEstimator` to learn from: mostly palms, often backs, and 40% seen from anywhere.
 
     Parameters
     ----------
-    n, seed : int
+    n : int
+        The number of scenes.
+    seed : int
+        It fixes them all.
     joints : (m, 22) array, optional
-        Poses to draw from, such as a glove's recording. By default they come from the generator of plausible hands.
+        Poses to draw from, in degrees, such as a glove's recording. By default they are any plausible ones.
+
+    Returns
+    -------
+    scenes : Scenes
+        People, cameras and sleeves vary as in `training_scenes`.
     """
     rng = np.random.default_rng([seed, 2])
     views = rng.normal(0, 21, (n, 2)).clip(-89, 89)

@@ -24,10 +24,12 @@ class Labels:
 
     Attributes
     ----------
-    images : list of Path
+    images : list of n Path
+        The files.
     angles : (n, 2) array or None
         Azimuth and elevation in degrees.
-    poses, subjects : (n,) array of str, or None
+    poses, subjects : (n,) str array or None
+        The name of each image's pose, and of its person.
     """
 
     images: list[Path]
@@ -37,9 +39,33 @@ class Labels:
 
 
 def read_labels(path: str | os.PathLike[str]) -> Labels:
-    """Read a CSV with `image` (relative to the file) and `azimuth,elevation`, or `pose`, or all three.
+    """Read a labels file.
 
-    A `subject` column is optional, and other columns are ignored.
+    Parameters
+    ----------
+    path : path
+        A CSV with the column `image` (relative to the file), and `azimuth` and `elevation`, or `pose`, or all three.
+        A `subject` column is optional, and other columns are ignored.
+
+    Returns
+    -------
+    labels : Labels
+        With None for the columns that the file lacks.
+
+    Raises
+    ------
+    ValueError
+        Naming the row, if a cell is empty or out of range, or an image is missing.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from spore.hand.datasets import training_scenes, write_dataset
+    >>> from spore.hand.labels import read_labels
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     labels = read_labels(write_dataset(folder, training_scenes(3, poses=["v"])))
+    >>> labels.images[0].name, labels.angles.shape, labels.poses.tolist()
+    ('000000.png', (3, 2), ['v', 'v', 'v'])
     """
     table = read_table(path, required=["image"])
     for wanted, heading in product((*ANGLES, "pose", "subject"), table.header):
@@ -73,7 +99,14 @@ def respell(names: Iterable[str], spellings: Sequence[str]) -> np.ndarray:
 def write_labels(path: str | os.PathLike[str], labels: Labels, *, relative_to: Path | None = None) -> None:
     """Write a labels file, with its images named relative to it and its angles to a hundredth of a degree.
 
-    `relative_to` is the folder that the file will be moved to, if it will be.
+    Parameters
+    ----------
+    path : path
+        The CSV file. An old one survives a failure.
+    labels : Labels
+        Columns that are None are left out.
+    relative_to : Path, optional
+        The folder that the file will be moved to, if it will be.
     """
     home = (relative_to or Path(path).parent).resolve()
     way_to = cache(lambda folder: Path(os.path.relpath(Path(folder).resolve(), home)))

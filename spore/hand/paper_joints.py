@@ -27,9 +27,21 @@ def viewpoints() -> np.ndarray:
 
 
 def sphere_scenes(joints: np.ndarray, seed: int = 0) -> tuple[Scenes, np.ndarray]:
-    """Right hands of new people in the poses `joints`, (n, 22), each seen from one of the `viewpoints`.
+    """Right hands of new people, each seen from one of the 86 `viewpoints`.
 
-    Returns the scenes, and their (n, 24) angles in degrees: the joints', then the longitude and the latitude.
+    Parameters
+    ----------
+    joints : (n, 22) array
+        Their poses, in degrees.
+    seed : int
+        It fixes the people and the views.
+
+    Returns
+    -------
+    scenes : Scenes
+        To render.
+    angles : (n, 24) array
+        Degrees: the joints', then the view's longitude and latitude.
     """
     # A stream of its own, or poses drawn with this seed would give the view away.
     rng = np.random.default_rng([seed, 3])
@@ -59,11 +71,25 @@ class PaperJointEstimator(Estimator, kind="paper_joint_estimator"):
 
     Parameters
     ----------
-    n_maps, hidden_units : int
-        As in `SpecializedMaps`.
+    n_maps : int
+        The number of specialized maps.
+    hidden_units : int
+        The width of each map's network.
     n_components : int
         The principal components of the 24 angles that the maps predict.
-    random_state : int, optional
+    random_state : int or None
+        The seed of all that is random in `fit`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from spore.hand.paper_joints import PaperJointEstimator, sphere_scenes
+    >>> from spore.hand.poses import sample_joints
+    >>> from spore.hand.rendering import render_masks
+    >>> scenes, angles = sphere_scenes(sample_joints(["other"] * 100, np.random.default_rng(0)))
+    >>> masks = render_masks(scenes)
+    >>> PaperJointEstimator(n_maps=2).fit(masks, angles).predict(masks[:3]).shape
+    (3, 24)
     """
 
     mean_: np.ndarray
@@ -80,7 +106,20 @@ class PaperJointEstimator(Estimator, kind="paper_joint_estimator"):
 
     @all_or_nothing
     def fit(self, masks: Iterable[np.ndarray], angles: np.ndarray) -> Self:
-        """Learn from masks and their (n, 24) angles in degrees, as `sphere_scenes` gives them."""
+        """Learn the maps.
+
+        Parameters
+        ----------
+        masks : iterable of n (height, width) bool arrays
+            One hand each.
+        angles : (n, 24) array
+            Degrees, as `sphere_scenes` gives them.
+
+        Returns
+        -------
+        self : PaperJointEstimator
+            Fitted.
+        """
         angles = from_opposite_side(angles, np.abs(angles[:, 22]) > 90)
         self.mean_ = angles.mean(axis=0)
         centred = (angles - self.mean_) * _WEIGHTS
@@ -91,7 +130,20 @@ class PaperJointEstimator(Estimator, kind="paper_joint_estimator"):
         return self
 
     def predict(self, masks: Iterable[np.ndarray], feedback: bool = True) -> np.ndarray:
-        """Return (n, 24) angles: those of the hypothesis that renders most alike, or else of the largest map."""
+        """Estimate each hand's joint and view angles.
+
+        Parameters
+        ----------
+        masks : iterable of n (height, width) bool arrays
+            One hand each.
+        feedback : bool
+            Whether to take the hypothesis that renders most like the mask, or else that of the largest map.
+
+        Returns
+        -------
+        angles : (n, 24) array
+            Degrees.
+        """
         if feedback:
             return self.select(masks).prediction
         self._check_fitted()
@@ -100,7 +152,18 @@ class PaperJointEstimator(Estimator, kind="paper_joint_estimator"):
         return from_opposite_side(angles, _rendered_moments(angles)[:, 6] * seen[:, 6] < 0)
 
     def select(self, masks: Iterable[np.ndarray]) -> Selection:
-        """Return all hypotheses as angles, with the one that feedback picks and its reliability."""
+        """Every map's hypothesis, and the one that feedback picks.
+
+        Parameters
+        ----------
+        masks : iterable of n (height, width) bool arrays
+            One hand each.
+
+        Returns
+        -------
+        selection : Selection
+            Its `hypotheses` are (n, maps, 24) degrees, and its `prediction` is (n, 24).
+        """
         self._check_fitted()
         seen = hu_moments(masks)
         hypotheses = self._angles(self.maps_.predict_hypotheses(unsigned(seen)))

@@ -1,4 +1,11 @@
-"""Named hand poses, and a generator of plausible ones with joint limits and coupled joints."""
+"""Named hand poses, and a generator of plausible ones with joint limits and coupled joints.
+
+A model of your own needs no entry here: `HandEstimator.fit` learns any sign from about ten photos of it.
+
+A new row at the end of `_POSES` makes a pose that `Scenes.of` and `spore render --poses` can draw. It also joins the
+default draw of `training_scenes`, which changes every seeded set. The shipped model names it only once its networks and
+forests are rebuilt, as training/README.md describes.
+"""
 
 from collections.abc import Sequence
 
@@ -6,14 +13,24 @@ import numpy as np
 
 from spore.hand.anatomy import ARCH, FLEXIONS, JOINT_LIMITS, SPREADS, THUMB, WRIST
 
-# A finger's three flexions.
-_UP, _DOWN, _HELD = (2, 3, 2), (84, 100, 55), (68, 96, 45)
-_RING, _CURVED, _HOOKED = (48, 60, 36), (22, 42, 25), (0, 75, 55)
-# The thumb's opposition, abduction and two flexions.
-_OUT, _WIDE, _BESIDE = (12, 46, 10, -4), (8, 54, 2, -14), (28, 24, 22, -2)
-_ACROSS, _OVER, _PINCHING = (70, 42, 45, 42), (78, 38, 38, 25), (68, 42, 12, 28)
+# A finger's flexions in degrees: at the knuckle (MCP), the middle joint (PIP) and the last (DIP).
+_UP = (2, 3, 2)
+_DOWN = (84, 100, 55)  # into the palm
+_HELD = (68, 96, 45)  # down, but less far, as beside a raised finger
+_TO_THUMB = (48, 60, 36)
+_CURVED = (22, 42, 25)
+_HOOKED = (0, 75, 55)
 
-_POSES = {  # thumb; index, middle, ring and little finger; three spreads; the palm's arch
+# The thumb's opposition, abduction and two flexions, in degrees. `anatomy` has their meanings and limits.
+_OUT = (12, 46, 10, -4)
+_WIDE = (8, 54, 2, -14)
+_BESIDE = (28, 24, 22, -2)  # along the index finger
+_ACROSS = (70, 42, 45, 42)  # a fist
+_OVER = (78, 38, 38, 25)  # holding the folded fingers down
+_PINCHING = (68, 42, 12, 28)
+
+# The thumb; the index, middle, ring and little fingers; the three spreads between those; and the palm's arch.
+_POSES = {
     "open": (_OUT, _UP, _UP, _UP, _UP, (15, 12, 19), 3),
     "flat": (_BESIDE, _UP, _UP, _UP, _UP, (0, 0, 0), 4),
     "flat_thumb_out": (_WIDE, _UP, _UP, _UP, _UP, (0, 0, 0), 3),
@@ -25,7 +42,7 @@ _POSES = {  # thumb; index, middle, ring and little finger; three spreads; the p
     "four": ((82, 24, 50, 45), _UP, _UP, _UP, _UP, (13, 11, 17), 8),
     "l": (_WIDE, _UP, _HELD, _DOWN, _DOWN, (5, 0, 0), 10),
     "thumb_and_v": (_WIDE, _UP, _UP, _HELD, _HELD, (22, 2, 0), 10),
-    "ok": (_PINCHING, _RING, (14, 12, 6), _UP, _UP, (8, 13, 18), 6),
+    "ok": (_PINCHING, _TO_THUMB, (14, 12, 6), _UP, _UP, (8, 13, 18), 6),
     "little": (_ACROSS, _DOWN, _DOWN, _HELD, _UP, (0, 0, 14), 8),
     "call": (_WIDE, _DOWN, _DOWN, _HELD, _UP, (0, 2, 28), 6),
     "horns": (_OVER, _UP, _HELD, _HELD, _UP, (8, 0, 14), 10),
@@ -33,8 +50,8 @@ _POSES = {  # thumb; index, middle, ring and little finger; three spreads; the p
     "cup": ((68, 50, 8, 16), _CURVED, _CURVED, _CURVED, _CURVED, (2, 1, 2), 14),
     "claw": ((35, 50, 20, 45), _HOOKED, _HOOKED, _HOOKED, _HOOKED, (12, 9, 13), 8),
 }
-POSES = {name: np.hstack([*parts, 0, 0]).astype(float) for name, parts in _POSES.items()}
-PLANAR_POSES = ("open", "flat", "flat_thumb_out", "v")
+POSES = {name: np.hstack([*parts, 0, 0]).astype(float) for name, parts in _POSES.items()}  # with a straight wrist
+PLANAR_POSES = ("open", "flat", "flat_thumb_out", "v")  # the four of the SPORE paper
 FREE_POSE = "other"
 
 
@@ -46,13 +63,21 @@ def sample_joints(poses: Sequence[str] | np.ndarray, rng: np.random.Generator, l
     poses : n names
         Keys of `POSES`, or "other" for any plausible hand.
     rng : numpy.random.Generator
+        The source of the variation.
     looseness : float
         Multiplies how far a hand strays from its pose, and how far its wrist bends.
 
     Returns
     -------
-    (n, 22) array
+    joints : (n, 22) array
         Degrees, within `JOINT_LIMITS`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from spore.hand.poses import sample_joints
+    >>> sample_joints(["fist", "other"], np.random.default_rng(0)).shape
+    (2, 22)
     """
     names, rows = np.unique(poses, return_inverse=True)
     if unknown := set(names.tolist()) - {*POSES, FREE_POSE}:
@@ -60,7 +85,7 @@ def sample_joints(poses: Sequence[str] | np.ndarray, rng: np.random.Generator, l
     joints = np.array([POSES.get(name, POSES["open"]) for name in names])[rows]
     free = names[rows] == FREE_POSE
     joints[free] = _free_joints(int(free.sum()), rng)
-    return (joints + looseness * _habits(joints, rng)).clip(*JOINT_LIMITS.T)
+    return (joints + looseness * _deviations(joints, rng)).clip(*JOINT_LIMITS.T)
 
 
 def _free_joints(n: int, rng: np.random.Generator) -> np.ndarray:
@@ -86,7 +111,7 @@ def _free_joints(n: int, rng: np.random.Generator) -> np.ndarray:
     return joints
 
 
-def _habits(joints: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _deviations(joints: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """How each hand strays from its pose: mostly all fingers together, and a little each by itself."""
     n = len(joints)
     stray = np.empty((n, 22))

@@ -69,7 +69,28 @@ class Scenes:
     def of(cls, poses: Any = "open", angles: Any = (0, 0), roll: Any = 0, **changes: Any) -> "Scenes":
         """An average right palm, half a metre away, in exactly these poses and at these angles.
 
-        Any of the three may be one value or n. Keywords set other attributes, as in `replace`.
+        Parameters
+        ----------
+        poses : str or n of them
+            Names from `POSES`.
+        angles : (2,) or (n, 2) array
+            Azimuth and elevation in degrees.
+        roll : float or (n,) array
+            Degrees anticlockwise from upright.
+        **changes
+            Any other attributes, as in `replace`.
+
+        Returns
+        -------
+        scenes : Scenes
+            As many as the longest of the first three arguments.
+
+        Examples
+        --------
+        >>> from spore.hand.scenes import Scenes
+        >>> scenes = Scenes.of(["open", "fist"], angles=(20, -10), left=True)
+        >>> len(scenes), scenes.angles[1].round(), scenes.landmarks((640, 480)).shape
+        (2, array([ 20., -10.]), (2, 21, 2))
         """
         poses, angles, roll = np.atleast_1d(poses), np.atleast_2d(angles), np.atleast_1d(roll)
         n = max(len(poses), len(angles), len(roll))

@@ -16,6 +16,7 @@ def render_photos(scenes: Scenes, size: tuple[int, int] = SIZE, background: np.n
     Parameters
     ----------
     scenes : Scenes
+        n hands.
     size : (width, height)
         Pixels.
     background : (height, width, 3) BGR array, optional
@@ -23,8 +24,15 @@ def render_photos(scenes: Scenes, size: tuple[int, int] = SIZE, background: np.n
 
     Returns
     -------
-    (n, height, width, 3) uint8 array
+    photos : (n, height, width, 3) uint8 array
         In BGR order.
+
+    Examples
+    --------
+    >>> from spore.hand.scenes import Scenes
+    >>> from spore.hand.shading import render_photos
+    >>> render_photos(Scenes.of("ok", seed=3), (320, 240)).shape
+    (1, 240, 320, 3)
     """
     return np.array([_photo(scenes[row], size, background) for row in range(len(scenes))])
 

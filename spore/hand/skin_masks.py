@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from spore.hand.boxes import Box, check_box, middle, reduce
+from spore.hand.boxes import Box, centre_of, check_box, downscale
 from spore.hand.finding import find_hands, regions
 from spore.hand.finding.outlining import hand_seeds
 from spore.hand.images import ImageLike, read_image
@@ -25,7 +25,17 @@ def skin_mask(image: ImageLike, order: str | None = None, *, box: Box | None = N
 
     Returns
     -------
-    (height, width) bool array
+    skin : (height, width) bool array
+        True on skin.
+
+    Examples
+    --------
+    >>> from spore.hand import skin_mask
+    >>> from spore.hand.scenes import Scenes
+    >>> from spore.hand.shading import render_photos
+    >>> skin = skin_mask(render_photos(Scenes.of("open"))[0], "bgr")
+    >>> bool(skin[80, 80]), bool(skin[0, 0])
+    (True, False)
     """
     photo = read_image(image, order)
     if photo.ndim == 2:
@@ -34,10 +44,10 @@ def skin_mask(image: ImageLike, order: str | None = None, *, box: Box | None = N
     if box is not None:
         # A hand under the box shows more of that colour, and what lies beside it.
         box = check_box(box, photo.shape)
-        hands = [hand for hand in hands if regions.depth(hand.outline, middle(box)) > 0]
+        hands = [hand for hand in hands if regions.signed_distance(hand.outline, centre_of(box)) > 0]
     if not hands:
         return _without_backdrop(histogram_skin().mask(photo)) if box is None else calibrate(photo, box).mask(photo)
-    small, origin, step = reduce(photo, None, SIZE)
+    small, origin, step = downscale(photo, None, SIZE)
     inside, beside = hand_seeds(hands, small.shape, origin, step)
     known = cv2.resize(inside * np.uint8(255), photo.shape[1::-1]) == 255
     return known | grow_skin(small, inside, beside).mask(photo)

@@ -25,7 +25,7 @@ VIDEO_SUFFIXES = frozenset({
 })  # fmt: skip
 
 _DEFAULT_FPS = 30.0
-_DARK = 48
+_DARK = 48  # a frame with no brighter level is a fade
 
 
 def silence_opencv() -> None:
@@ -54,7 +54,8 @@ class Video:
 
     Parameters
     ----------
-    source : path, URL, camera index, or iterable of images
+    source : path, URL, int or iterable of images
+        A number is a camera's index.
     order : {"bgr", "rgb"}, optional
         The order of the channels, for an iterable of colour arrays.
     times : iterable of float, optional
@@ -66,6 +67,13 @@ class Video:
         The frames a second that the source declares, or 30. Frames may come at any other pace.
     length : int or None
         The number of frames that the source declares, which a file may get wrong.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from spore.hand.video import Video
+    >>> [(index, time) for index, time, _ in Video(np.zeros((2, 48, 64), bool), times=[10, 10.5])]
+    [(0, 0.0), (1, 0.5)]
     """
 
     def __init__(self, source: VideoLike, order: str | None = None, *, times: Iterable[float] | None = None) -> None:
@@ -88,10 +96,10 @@ class Video:
             yield from self._frames
 
     def _open_video(self, source: str | os.PathLike) -> TimedImages:
-        from spore.hand.io.playback import Playback  # PyAV is slow to import, and photos do without it
+        from spore.hand.io.playback import VideoReader  # PyAV is slow to import, and photos do without it
 
         name = without_password(str(source)) if is_url(source) else os.fspath(source)
-        playback = Playback(str(source) if is_url(source) else Path(source), name)
+        playback = VideoReader(str(source) if is_url(source) else Path(source), name)
         self.fps, self.length = playback.fps or _DEFAULT_FPS, playback.length
         frames = playback.frames(1 / self.fps)
         if playback.is_camera:
@@ -119,7 +127,7 @@ def _timed(images: Iterable[ImageLike], order: str | None, times: Iterator[float
 
 def _interpreted(frames: TimedImages, name: str) -> TimedImages:
     """Decoders give masks as BGR too. But a fade is not one, nor is a flat moment in what was mostly photos."""
-    photos_lead = 0
+    photos_lead = 0  # by how many the frames that were photos outnumber the masks
     with closing(frames):
         for index, seconds, image in frames:
             if photos_lead <= 0 and image.max() >= _DARK:
@@ -132,13 +140,36 @@ def _interpreted(frames: TimedImages, name: str) -> TimedImages:
 def write_video(
     path: str | os.PathLike, fps: float = _DEFAULT_FPS, *, comment: str = ""
 ) -> Iterator[Callable[..., None]]:
-    """Give `write(picture, time=None)`, which appends a uint8 BGR picture to a video that replaces `path` once whole.
+    """Write a video in a `with` block. It replaces `path` only once it is whole.
 
-    `time` is in seconds; without it, a picture comes 1 / `fps` after the last. The suffix picks the codec: H.264 for
-    .mp4, .mov and .mkv, VP8 for .webm, and Motion JPEG for .avi. Odd widths and heights are padded by a pixel.
-    An .mp4 or a .mov keeps the `comment` in its header, as the name of its track.
+    Parameters
+    ----------
+    path : path
+        Its suffix picks the codec: H.264 for .mp4, .mov and .mkv, VP8 for .webm, and Motion JPEG for .avi.
+    fps : float
+        Frames a second.
+    comment : str
+        Text that an .mp4 or a .mov keeps in its header, as the name of its track.
+
+    Yields
+    ------
+    write : callable
+        `write(picture, time=None)` appends a (height, width, 3) uint8 BGR picture. `time` is in seconds; without it,
+        a picture comes 1 / `fps` after the last. Odd widths and heights are padded by a pixel.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import numpy as np
+    >>> from spore.hand.video import Video, write_video
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     with write_video(f"{folder}/clip.mp4", fps=10) as write:
+    ...         for _ in range(3):
+    ...             write(np.zeros((48, 64, 3), np.uint8))
+    ...     [round(time, 3) for _, time, _ in Video(f"{folder}/clip.mp4")]
+    [0.0, 0.1, 0.2]
     """
-    from spore.hand.io.recording import Recording
+    from spore.hand.io.recording import VideoWriter
 
-    with replacing(path) as temporary, Recording(temporary, os.fspath(path), fps, comment) as recording:
+    with replacing(path) as temporary, VideoWriter(temporary, os.fspath(path), fps, comment) as recording:
         yield recording.write

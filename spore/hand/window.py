@@ -5,7 +5,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from spore.hand.boxes import reduce
+from spore.hand.boxes import downscale
 
 _NO_TKINTER = (
     "a window needs tkinter, which this Python lacks: install python3-tk (Debian, Ubuntu), "
@@ -14,7 +14,18 @@ _NO_TKINTER = (
 
 
 class Window:
-    """A window for BGR pictures, to be used in a `with` block. Escape, Q and its close button end it."""
+    """A window for BGR pictures, to be used in a `with` block. Escape, Q and its close button end it.
+
+    Parameters
+    ----------
+    title : str
+        Shown in its title bar.
+
+    Raises
+    ------
+    OSError
+        If there is no display, or this Python lacks tkinter.
+    """
 
     def __init__(self, title: str = "spore") -> None:
         try:
@@ -35,11 +46,22 @@ class Window:
             self._root.bind(key, lambda _: self.close())
 
     def show(self, picture: np.ndarray) -> bool:
-        """Show a uint8 BGR picture, reduced to fit the screen. Return False once the window has been closed."""
+        """Show a picture, reduced to fit the screen.
+
+        Parameters
+        ----------
+        picture : (height, width, 3) uint8 array
+            In BGR order.
+
+        Returns
+        -------
+        is_open : bool
+            False once the window has been closed.
+        """
         if self._is_open:
             height, width = picture.shape[:2]
             room = 0.9 * min(self._root.winfo_screenwidth() / width, self._root.winfo_screenheight() / height)
-            picture = reduce(picture, None, room * max(width, height))[0]
+            picture = downscale(picture, None, room * max(width, height))[0]
             data = cv2.imencode(".ppm", picture)[1].tobytes()
             self._image.configure(data=data, width=picture.shape[1], height=picture.shape[0])
             self._root.update()

@@ -95,6 +95,6 @@ def test_a_cameras_overlay_is_kept_however_it_ends(spore, monkeypatch, ending):
     times = []
     monkeypatch.setattr(cv2, "VideoCapture", lambda _: Mock(read=read, get=lambda _: 0))
     monkeypatch.setattr("spore.hand.io.cameras._RETRY_SECONDS", 0.01)
-    monkeypatch.setattr("spore.cli.rows.RowFormat.print", print_rows)
+    monkeypatch.setattr("spore.cli.estimate.rows.RowFormat.print", print_rows)
     assert spore("estimate", 0, "--overlay", "out.mp4").code == (2 if isinstance(ending, OSError) else 0)
     np.testing.assert_allclose([seconds for _, seconds, _ in Video("out.mp4")], times[: 2 if ending else 3], atol=2e-3)

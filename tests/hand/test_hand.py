@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from spore import Grid, Hand
 from spore.hand.finding import Silhouette
 from spore.hand.geometry import Lens, angles_from_normal, hand_rotation, normal_from_angles, quaternion_of
-from spore.hand.recipes.turning import angles_in, density_from, face_on, upright_axes
+from spore.hand.recipes.turning import angles_in, rectify, rotate_density, upright_axes
 from spore.hand.scenes import Scenes
 
 GRID = Grid(-90, 90, (90, 90))
@@ -46,7 +46,7 @@ def test_with_the_fingers_to_the_left_facing_up_is_facing_right():
 def test_a_density_turns_as_samples_from_it_do(mirror):
     axes = Lens.of((480, 640), 70).sight(500 + 100j) @ upright_axes((0.6, -0.8), mirror)
     samples = angles_in(axes.T, np.random.default_rng(0).normal([35, -20], 9, (100_000, 2)))
-    turned = density_from(axes, GRID.gaussian([[35, -20]], 9)[0], GRID)
+    turned = rotate_density(axes, GRID.gaussian([[35, -20]], 9)[0], GRID)
     levels = [0.1, 0.5, 0.9]
     np.testing.assert_allclose(
         GRID.quantiles(turned[None], levels)[0], np.quantile(samples, levels, axis=0).T, atol=0.4
@@ -60,7 +60,7 @@ def test_a_hand_off_the_axis_is_redrawn_as_a_camera_turned_towards_it_sees_it():
     points, expected = aside.landmarks((960, 720))[0], ahead.landmarks((960, 720))[0] - (479.5, 359.5)
     axis = (points[9] - points[0]) / np.linalg.norm(points[9] - points[0])
     centre = np.array([760.0, 200])
-    seen = face_on(Silhouette(points, points, centre, 40, points[0], axis, 1, False), lens)
+    seen = rectify(Silhouette(points, points, centre, 40, points[0], axis, 1, False), lens)
     np.testing.assert_allclose(seen.outline, expected, atol=1e-6)
     np.testing.assert_allclose(
         seen.axis, (expected[9] - expected[0]) / np.linalg.norm(expected[9] - expected[0]), atol=0.02

@@ -56,7 +56,7 @@ def test_a_state_in_its_view_is_the_scene(left, back):
     target, state, view = target_and_state(scene)
     points, _ = project(state[None], landmarks_of(state[None]))
     np.testing.assert_allclose(view.to_pixels(points[0]), scene.landmarks(SIZE)[0], atol=1e-6)
-    assert np.median(np.abs(target.gaps(discs_of(state[None])[0])[0])) < 0.5
+    assert np.median(np.abs(target.residuals(discs_of(state[None])[0])[0])) < 0.5
 
 
 def test_the_slopes_of_the_gaps_are_their_finite_differences():
@@ -65,17 +65,17 @@ def test_the_slopes_of_the_gaps_are_their_finite_differences():
     discs = discs_of(state[None])[0]
     discs += rng.normal(0, 1, discs.shape)
     nudge = rng.normal(0, 1e-6, discs.shape)
-    gaps, slopes = target.gaps(discs)
-    change = target.gaps(discs + nudge)[0] - gaps
-    # A cone's taper makes the slopes a little off, since they hold the nearest point on its axis still.
-    assert np.linalg.norm(change - slopes @ nudge.ravel()) < 0.1 * np.linalg.norm(change)
+    residuals, jacobian = target.residuals(discs)
+    change = target.residuals(discs + nudge)[0] - residuals
+    # A cone's taper makes the jacobian a little off, since they hold the nearest point on its axis still.
+    assert np.linalg.norm(change - jacobian @ nudge.ravel()) < 0.1 * np.linalg.norm(change)
 
 
 def test_a_hands_mismatch_grows_as_it_slides_off_its_own_outline():
     target, state, _ = target_and_state(Scenes.of("v"))
     hands = np.concatenate([discs_of(state[None]) + np.array([shift, 0, 0]) for shift in (0, 2, 5, 20)])
-    mismatches = target.mismatches(hands)
-    assert mismatches[0] < 0.2 and (np.diff(mismatches) > 0).all()
+    costs = target.costs(hands)
+    assert costs[0] < 0.2 and (np.diff(costs) > 0).all()
 
 
 def test_fitting_brings_a_stray_finger_back():
@@ -95,7 +95,7 @@ def test_fitting_pulls_in_a_finger_that_the_outline_lacks():
     guess[[JOINT_NAMES.index(f"index_{joint}") for joint in ("mcp", "pip", "dip")]] = 25, 35, 20
     deviations[JOINTS] = 8
     states = np.array([guess, target.fit(guess, np.diag(deviations), steps=3)])
-    before, after = (target.gaps(discs)[0][len(target.points) :].max() for discs in discs_of(states))
+    before, after = (target.residuals(discs)[0][len(target.points) :].max() for discs in discs_of(states))
     assert after < before / 3
 
 

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
+from spore.hand.evaluation import mask_iou
 from spore.hand.papers import faces, follow_skin
 from spore.hand.papers.adaptive_skin import MarkovModel, SkinTracker
 from spore.hand.rendering import render_masks
@@ -23,8 +24,7 @@ BOX = cv2.boundingRect(np.uint8(MASK))
 
 
 def overlap(model, photo):
-    found = model.segment(photo).mask
-    return np.sum(found & MASK) / np.sum(found | MASK)
+    return mask_iou(model.segment(photo).mask, MASK)
 
 
 def test_the_markov_model_learns_a_steady_drift():
@@ -86,4 +86,4 @@ def test_the_face_seeds_the_skin_and_is_then_left_out():
     cv2.ellipse(photo, ((380, 70), (60, 80), 0), np.median(PHOTO[MASK], axis=0).tolist(), -1)
     *_, mask = follow_skin([photo] * 6, "bgr", face=(350, 30, 60, 80))
     assert not mask[:, 320:].any()
-    assert np.sum(mask[:, :320] & MASK) / np.sum(mask[:, :320] | MASK) > 0.8
+    assert mask_iou(mask[:, :320], MASK) > 0.8

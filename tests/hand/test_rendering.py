@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from spore.hand import datasets
 from spore.hand.anatomy import plane_axes, skeleton
+from spore.hand.evaluation import mask_iou
 from spore.hand.images import read_image
 from spore.hand.labels import read_labels
 from spore.hand.rendering import iterate_masks, render_depth, render_masks
@@ -15,10 +16,6 @@ from spore.hand.scenes import Scenes
 from spore.hand.shading import render_photos
 
 PLANE = [0, 5, 9, 13, 17]
-
-
-def overlap(first, second):
-    return (first & second).sum() / (first | second).sum()
 
 
 @pytest.mark.parametrize(
@@ -77,7 +74,7 @@ def test_a_silhouette_is_what_rays_through_the_pixels_hit():
     rays = np.dstack([x, -y, -np.ones_like(x)])
     along = rays @ swept[:, :3].T / np.linalg.norm(rays, axis=2, keepdims=True)
     hit = ((swept[:, :3] ** 2).sum(axis=1) - along**2 < swept[:, 3] ** 2).any(axis=2)
-    assert overlap(render_masks(scene, (64, 64))[0], hit) > 0.98
+    assert mask_iou(render_masks(scene, (64, 64))[0], hit) > 0.98
 
 
 def test_the_average_hand_has_an_adults_size():
@@ -108,7 +105,7 @@ def test_a_scene_renders_the_same_alone_in_a_batch_and_streamed():
 
 def test_roughness_moves_only_the_edge():
     exact, rough = render_masks(Scenes.of(["open"] * 2, roughness=[0, 1]))
-    assert 0.85 < overlap(exact, rough) < 0.995
+    assert 0.85 < mask_iou(exact, rough) < 0.995
 
 
 def test_depth_and_photo_cover_the_silhouette():
@@ -117,7 +114,7 @@ def test_depth_and_photo_cover_the_silhouette():
     np.testing.assert_array_equal(depth > 0, mask)
     assert 400 < depth[mask].min() < np.median(depth[mask]) < 520
     photo = render_photos(scene)[0].astype(int)
-    assert overlap(photo[..., 2] > photo[..., 0], mask) > 0.9
+    assert mask_iou(photo[..., 2] > photo[..., 0], mask) > 0.9
 
 
 @pytest.mark.parametrize("position", [(1e7, 0, -500), (0, 0, 300), (np.nan, 0, -500)])

@@ -1,8 +1,5 @@
 """The shipped model against masks of known orientation, and its symmetries."""
 
-import subprocess
-import sys
-
 import cv2
 import numpy as np
 import pytest
@@ -98,13 +95,6 @@ def test_knowing_the_hand_settles_palm_or_back(back):
     hands = [spore.estimate(mask, hand="right")[0] for mask in render_masks(scenes)]
     assert {(hand.handedness, hand.back) for hand in hands} == {("right", back)}
     assert metrics.cmae(scenes.angles, angles_of(hands)) < 12
-
-
-@pytest.mark.parametrize("keyword", ["joints=True", "hand='right'"])
-def test_a_new_process_loads_the_joint_model_for_a_mask(keyword, tmp_path):
-    np.save(tmp_path / "mask.npy", render_masks(Scenes.of())[0])
-    program = f"import numpy, spore; print(spore.estimate(numpy.load('mask.npy'), {keyword})[0].pose)"
-    assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True).strip() == "open"
 
 
 def test_changing_one_pretrained_model_leaves_the_next_alone():

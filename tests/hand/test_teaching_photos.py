@@ -1,13 +1,16 @@
 """Teaching one's own signs and angles from photos."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import spore
 from spore import HandEstimator, metrics
+from spore.hand import reader
 from spore.hand.datasets import training_scenes
+from spore.hand.finding import photos as search
 from spore.hand.geometry import hand_rotation
 from spore.hand.rendering import render_masks
 from spore.hand.shading import render_photos
@@ -88,3 +91,27 @@ def test_the_projection_recovers_a_curve_and_does_not_fit_noise_across_folds():
     np.testing.assert_allclose(ridge(X)[:, :1], curve, atol=0.1)
     np.testing.assert_allclose(held_out[:, :1], curve, atol=0.15)
     assert np.corrcoef(held_out[:, 1], noise[:, 0])[0, 1] < 0.15
+
+
+@pytest.fixture
+def doubting_networks(monkeypatch):
+    """Networks that think little of any hand, as they do of a sign unlike all that they learned."""
+    read, propose = reader.read_picture, search.propose
+
+    def read_in_doubt(*arguments):
+        sighting = read(*arguments)
+        return replace(sighting, present=min(sighting.present, -4.0))
+
+    monkeypatch.setattr(reader, "read_picture", read_in_doubt)
+    monkeypatch.setattr(search, "propose", lambda *arguments: ((0.0, crop) for _, crop in propose(*arguments)))
+
+
+def test_a_sign_that_the_networks_doubt_is_tracked_as_it_is_found_in_a_photo(model, new, doubting_networks):
+    photo, wall = np.pad(new[1][0], ((40, 40), (40, 40), (0, 0)), "edge"), np.full((240, 240, 3), new[1][0][0, 0])
+    assert spore.estimate(photo, order="bgr") == []
+    assert [hand.pose for hand in model.estimate(photo, order="bgr")] == [new[0].poses[0]]
+    wall = (wall + np.random.default_rng(0).normal(0, 8, wall.shape)).clip(0, 255).astype(np.uint8)
+    frames = model.track([photo] * 30 + [wall] * 3, order="bgr")
+    assert [[(hand.id, hand.pose) for hand in frame.hands] for frame in frames] == [[(0, new[0].poses[0])]] * 30 + [
+        []
+    ] * 3

@@ -6,7 +6,7 @@ import numpy as np
 
 from spore.hand.finding import _outline, palms, regions
 from spore.hand.finding.palms import BACK, COMPASS, Palms
-from spore.hand.finding.silhouette import Silhouette
+from spore.hand.finding.silhouette import Silhouette, sigmoid
 
 # In palm radii:
 _FLESH = 0.5  # beyond a hand's outermost landmarks
@@ -45,14 +45,15 @@ def _cut_hand(region: np.ndarray, found: Palms, image_shape: tuple[int, ...]) ->
             outline = cut(outline, centre + (reach + _FLESH) * turn * up, -turn * axis, centre)
     if outline is not whole:
         outline = cut(outline, wrist + 1e-3 * up, axis, centre)  # to start at the wrist again
+    # Viewing complex numbers as floats gives their (x, y).
     points = np.array([centre, wrist, axis]).view(np.float64).reshape(3, 2)
-    if len(outline) < _LEAST_VERTICES or regions.depth(outline, points[0]) < -radius:
+    if len(outline) < _LEAST_VERTICES or regions.signed_distance(outline, points[0]) < -radius:
         return None
 
     bounds = (-0.25, -0.25, image_shape[1] - 0.75, image_shape[0] - 0.75)
     # The border may cross the heel of the hand as a sleeve would.
     hidden = _outline.length_outside(outline, bounds, axis.real, axis.imag, (centre / axis).real - 0.4 * radius)
-    score = (1 + math.tanh(found.logits[0] / 2)) / 2
+    score = sigmoid(found.logits[0])
     return Silhouette(outline, region, points[0], radius, points[1], points[2], score, hidden > _TOUCH * radius)
 
 

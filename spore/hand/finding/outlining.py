@@ -1,16 +1,15 @@
 """Draw the edge of a hand that the reader has seen: by the reader's own mask, or by the colour of its skin."""
 
-import math
 from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from spore.hand.anatomy import BONES
-from spore.hand.boxes import reduce
+from spore.hand.boxes import downscale
 from spore.hand.finding import regions
 from spore.hand.finding.cutting import follow_palm
-from spore.hand.finding.silhouette import Silhouette
+from spore.hand.finding.silhouette import Silhouette, sigmoid
 from spore.hand.reader import Sighting
 from spore.hand.skin.growing import grow_skin
 
@@ -22,6 +21,7 @@ _COLOUR_SIZE = 160  # pixels along the box in which skin is told by its colour
 
 def outline_of(sighting: Sighting, image_shape: tuple[int, ...]) -> Silhouette:
     """The silhouette in the reader's own mask."""
+    # Log odds as bytes, 24 levels to a unit, with even odds at 128.
     levels = cv2.addWeighted(sighting.mask_logits, 24, sighting.mask_logits, 0, 128, dtype=cv2.CV_8U)
     side = len(levels)
     # The bones hold the fingers on where the mask is faint, and the rim keeps the outline closed.
@@ -33,6 +33,7 @@ def outline_of(sighting: Sighting, image_shape: tuple[int, ...]) -> Silhouette:
     from_mask = np.array([[1, 0, (1 - side) / 2], [0, -1, (side - 1) / 2], [0, 0, side]]) / side
     edge = cv2.transform(edge[None], sighting.to_image @ from_mask)[0]
 
+    # The outline starts nearest the wrist, and stays just inside the image, whose edge is at -0.5.
     landmarks, (right, bottom) = sighting.landmarks, (image_shape[1] - 0.55, image_shape[0] - 0.55)
     points = [complex(x, y) for x, y in landmarks.tolist()]
     start = int(np.abs(edge.view(complex) - points[0]).argmin())
@@ -46,7 +47,7 @@ def outline_of(sighting: Sighting, image_shape: tuple[int, ...]) -> Silhouette:
         radius=_PALM_RADIUS * sighting.scale * sighting.crop.side,
         wrist=landmarks[0],
         axis=np.array([axis.real / abs(axis), axis.imag / abs(axis)]),
-        score=(1 + math.tanh(sighting.present / 2)) / 2,
+        score=sigmoid(sighting.present),
         cut_off=n_outside > _MOST_OUTSIDE,
         sighting=sighting,
     )
@@ -54,7 +55,7 @@ def outline_of(sighting: Sighting, image_shape: tuple[int, ...]) -> Silhouette:
 
 def outline_by_colour(photo: np.ndarray, hand: Silhouette) -> Silhouette:
     """A photo's hand as a mask of its skin would give it: with a finer edge, and with the forearm in its `region`."""
-    small, origin, step = reduce(photo, hand.surroundings(photo.shape, margin=3), _COLOUR_SIZE)
+    small, origin, step = downscale(photo, hand.surroundings(photo.shape, margin=3), _COLOUR_SIZE)
     skin = grow_skin(small, *hand_seeds([hand], small.shape, origin, step)).segment(small, size=_COLOUR_SIZE)
     last = photo.shape[1] - 0.55, photo.shape[0] - 0.55
     found = [((edge + 0.5) * step - 0.5 + origin).clip(-0.45, last) for edge in regions.soft_outlines(skin.probability)]

@@ -34,7 +34,7 @@ _MIRRORED_OUTPUTS[EXTENT, EXTENT] = np.eye(len(COMPASS))[-np.arange(len(COMPASS)
 _DIRECTIONS = 1.1 * np.exp(2j * np.pi * np.arange(6) / 6)  # a palm is a little wider than the circle that fits in it
 _MOST_CIRCLES = 12
 _SMALLEST_CIRCLE = 0.4  # of the largest one's radius
-_RIVALS = 4  # guesses that are followed up
+_BEAM_WIDTH = 4  # guesses that are followed up
 _SETTLED = 0.1  # palm radii: a correction this small needs no other
 _PLAIN = 4.0  # the log odds at which no rival is looked for
 
@@ -56,12 +56,12 @@ def search(outline: np.ndarray) -> Palms:
     """The likeliest palm in an (n, 2) outline, or none if the outline has no room for one."""
     starts = guesses(outline)
     # Most often the palm is the widest place, and plain to see.
-    palms = _glance(outline, starts[: len(_DIRECTIONS)]).best(1)
+    palms = _correct_unmirrored(outline, starts[: len(_DIRECTIONS)]).best(1)
     if len(starts) and palms.logits[0] > 0:
         palms = correct(outline, palms.frames)
         if palms.logits[0] > _PLAIN:
             return correct(outline, palms.frames)
-    palms = correct(outline, _glance(outline, starts).best(_RIVALS).frames)
+    palms = correct(outline, _correct_unmirrored(outline, starts).best(_BEAM_WIDTH).frames)
     return correct(outline, correct(outline, palms.frames).best(2).frames).best(1)
 
 
@@ -106,7 +106,7 @@ def moved(frames: np.ndarray, steps: np.ndarray) -> np.ndarray:
     return result
 
 
-def _glance(outline: np.ndarray, frames: np.ndarray) -> Palms:
+def _correct_unmirrored(outline: np.ndarray, frames: np.ndarray) -> Palms:
     """`correct` at half its cost, without the mirror images."""
     return _read_outputs(frames, activations(_shipped_layers(), views(outline, frames))[-1])
 

@@ -17,7 +17,7 @@ _CLEAR = 26  # the side of a crop from which the detector misses few hands
 _STEP = 3.5  # between scales: less than the range of sides that the detector has learned
 _FINEST = 1280  # pixels along the longer side: in a larger photo the smallest hands grow with it
 _LEAST_SIDE = 0.9  # of a crop, in the smallest hand's widths: any blur can pass for a hand that is smaller
-_LEAST_PRESENT, _SURE = 1.5, 4.0  # log odds
+LEAST_PRESENT, _SURE = 1.5, 4.0  # the log odds of a hand, and of one beyond doubt
 _SIZE_ODDS = 4.0  # log odds for each unit of log side, between sightings of one hand
 _UNPROPOSED = 1.5  # log odds that a hand loses where the detector did not propose it
 _GAIN = 3.0  # log odds that further looks seldom add
@@ -29,9 +29,12 @@ def sightings_in(
     lens: Lens | None = None,
     known: Sequence[Sighting] | None = None,
     smallest: float = SMALLEST_HAND,
-    least: float = _LEAST_PRESENT,
+    least: float = LEAST_PRESENT,
 ) -> list[Sighting]:
-    """A BGR photo's hands from `smallest` pixels up, with over `least` log odds, but for a video's `known` ones."""
+    """A BGR photo's hands that are at least `smallest` pixels across, and have log odds above `least`.
+
+    In a video, `known` holds the hands that are tracked already, which are left out. For a single photo it is None.
+    """
     proposals = [proposal for scale in _scales(photo.shape, smallest) for proposal in propose(photo, scale)]
     seen: list[Sighting] = []
     for logit, crop in sorted(proposals, key=lambda proposal: -proposal[0]):
@@ -49,7 +52,7 @@ def sightings_in(
         whole = sighting_in_box(photo, (0, 0, photo.shape[1], photo.shape[0]), lens)
         whole = replace(whole, present=whole.present - _UNPROPOSED)
         seen += [whole] * (whole.present > least)
-    return [_with_clear_side(photo, sighting, lens) for sighting in _distinct(seen, known or ())]
+    return [_with_clear_side(photo, sighting, lens) for sighting in _suppress_duplicates(seen, known or ())]
 
 
 def _with_clear_side(photo: np.ndarray, sighting: Sighting, lens: Lens | None) -> Sighting:
@@ -60,8 +63,8 @@ def _with_clear_side(photo: np.ndarray, sighting: Sighting, lens: Lens | None) -
     return replace(closer, present=sighting.present) if abs(closer.left) > abs(sighting.left) else sighting
 
 
-def _distinct(seen: list[Sighting], known: Sequence[Sighting]) -> list[Sighting]:
-    """One sighting of each hand. Size counts beside the odds, since a finger alone can look much like a hand."""
+def _suppress_duplicates(seen: list[Sighting], known: Sequence[Sighting]) -> list[Sighting]:
+    """Non-maximum suppression. Size counts beside the odds, since a finger alone can look much like a hand."""
     kept: list[Sighting] = []
     for sighting in sorted(seen, key=lambda own: -own.present - _SIZE_ODDS * math.log(own.next_crop.side)):
         if not any(covers(hand, sighting.next_crop) for hand in (*known, *kept)):
@@ -74,12 +77,14 @@ def sighting_in_box(image: np.ndarray, box: Box, lens: Lens | None = None) -> Si
     x, y, width, height = box
     centre, side = complex(x + (width - 1) / 2, y + (height - 1) / 2), 0.85 * MARGIN * max(width, height)
     glances = [look(image, Crop(centre, side * turn), lens) for turn in (1, 1j, -1, -1j)]
+    # A look from the right side up needs little correction.
     best = max(glances, key=lambda glance: glance.present - 4 * glance.crop.distance(glance.next_crop))
     return settle(image, best.next_crop, lens)
 
 
 def is_hand(sighting: Sighting) -> bool:
-    return sighting.present > _LEAST_PRESENT
+    """Whether the networks take it for a hand."""
+    return sighting.present > LEAST_PRESENT
 
 
 def covers(hand: Sighting, crop: Crop) -> bool:
@@ -97,6 +102,8 @@ def _lies_on(hand: Sighting, point: complex) -> bool:
 def _scales(shape: tuple[int, ...], smallest: float) -> Iterator[float]:
     """From the scale that makes the smallest hand clear, down to the one at which a hand may fill the photo."""
     longer, coarsest = max(shape[:2]), LARGEST / MARGIN / min(shape[:2]) * 0.95
+    # A small photo is enlarged, but at most twice, and a long strip at most to eight times the usual length.
     finest = max(min(_CLEAR / (MARGIN * smallest), _FINEST / longer), min(coarsest, 2, 8 * _FINEST / longer))
     n_steps = math.ceil(math.log(finest / coarsest, _STEP) - 0.1)
-    yield from np.geomspace(finest, coarsest, n_steps + 1).tolist() if n_steps > 0 else [finest]
+    yield finest
+    yield from (finest * (coarsest / finest) ** (step / n_steps) for step in range(1, n_steps + 1))

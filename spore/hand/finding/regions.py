@@ -38,14 +38,14 @@ def soft_outlines(levels: np.ndarray, least_share: float = 0.0) -> list[np.ndarr
     return found
 
 
-def depth(outline: np.ndarray, point: np.ndarray) -> float:
+def signed_distance(outline: np.ndarray, point: np.ndarray) -> float:
     """How far inside an outline a point lies, in pixels; negative outside."""
     return cv2.pointPolygonTest(coarse(outline).astype(np.float32), point.tolist(), measureDist=True)
 
 
 def nearest(found: list[np.ndarray], point: np.ndarray, reach: float) -> np.ndarray | None:
     """The outline around a point, or else the nearest one within `reach` pixels of it."""
-    depths = [depth(outline, point) for outline in found]
+    depths = [signed_distance(outline, point) for outline in found]
     return found[depths.index(max(depths))] if found and max(depths) >= -reach else None
 
 
@@ -54,12 +54,12 @@ def area(outline: np.ndarray) -> float:
     return cv2.contourArea(outline.astype(np.float32))
 
 
-def plumpness(outline: np.ndarray) -> float:
+def compactness(outline: np.ndarray) -> float:
     """Area over squared perimeter: 0.08 for a disc, about 0.012 for an open hand on a long arm, less for a line."""
     return area(outline) / (cv2.arcLength(outline.astype(np.float32), closed=True) ** 2 + 1e-9)
 
 
-def convexity(outline: np.ndarray) -> float:
+def solidity(outline: np.ndarray) -> float:
     """The share of its convex hull that an outline fills."""
     return area(outline) / (area(cv2.convexHull(outline.astype(np.float32))) + 1e-9)
 

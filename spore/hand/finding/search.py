@@ -13,11 +13,12 @@ from spore.hand.skin.colours import SkinModel
 def find_hands(
     image: np.ndarray, *, skin: SkinModel | None = None, face: Box | None = None, expected: bool = False
 ) -> list[Silhouette]:
-    """Locate the hands in an image.
+    """Locate the hands in an image, without reading their angles.
 
     Parameters
     ----------
-    image : (height, width, 3) uint8 BGR photo, or (height, width) bool mask
+    image : array
+        A (height, width, 3) uint8 BGR photo or a (height, width) bool mask, as `read_image` gives them.
     skin : SkinModel, optional
         Search a photo as the mask of these colours, as the papers do, and not with the networks.
     face : (x, y, width, height), optional
@@ -27,8 +28,16 @@ def find_hands(
 
     Returns
     -------
-    list of Silhouette
+    hands : list of Silhouette
         Largest first.
+
+    Examples
+    --------
+    >>> from spore.hand.finding import find_hands
+    >>> from spore.hand.rendering import render_masks
+    >>> from spore.hand.scenes import Scenes
+    >>> [round(hand.roll, -1) for hand in find_hands(render_masks(Scenes.of("open", roll=40))[0])]
+    [40.0]
     """
     face = None if face is None else check_box(face, image.shape)
     if image.ndim == 3 and skin is None:

@@ -82,5 +82,11 @@ class Silhouette:
         return left, top, right - left, bottom - top
 
 
+def sigmoid(log_odds: float) -> float:
+    """A score from 0 to 1. Written with tanh, it cannot overflow."""
+    return (1 + math.tanh(log_odds / 2)) / 2
+
+
 def largest_first(hands: list[Silhouette]) -> list[Silhouette]:
+    """A lone hand's area is not worked out."""
     return sorted(hands, key=lambda hand: -hand.area) if len(hands) > 1 else hands

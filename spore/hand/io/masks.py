@@ -1,10 +1,11 @@
 """Recognise a mask: a few flat colours on a background, exact as labelling tools save them, or blurred."""
 
-from collections import Counter
 from functools import reduce
 
 import cv2
 import numpy as np
+
+from spore.hand.io import _pixels
 
 _MOST_LABELS = 32  # enough for a label on each bone of a hand
 _MOST_BLURRED_LABELS = 4
@@ -21,12 +22,10 @@ def as_mask(pixels: np.ndarray) -> np.ndarray | None:
             return foreground(pixels[..., 0] > low)
     border = _border(sample(pixels, 32))
     # Nearly every photo ends here, as its border is not one flat colour. Grey masks may be noisy probabilities.
-    colours, flat = list(map(tuple, border.tolist())), 2 if pixels.shape[2] == 3 else int(255 * _FLAT)
-    usual = Counter(colours).most_common(1)[0][0]
-    darkest, lightest = (tuple(level + change for level in usual) for change in (-flat, flat))
-    if 3 * cv2.countNonZero(cv2.inRange(border[None], darkest, lightest)) < len(border):  # type: ignore[call-overload]
+    usual, n_flat = _pixels.commonest(border, 2 if pixels.shape[2] == 3 else int(255 * _FLAT))
+    if 3 * n_flat < len(border):
         return None
-    background = np.array(usual, np.uint8)
+    background = border[usual]
     few = np.ascontiguousarray(sample(pixels, 256))
     labels = _exact_labels(pixels, few, background)
     if labels is None:

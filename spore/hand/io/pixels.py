@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from spore.hand.io import _pixels
 from spore.hand.io.masks import as_mask, foreground, sample
 
 MAX_PIXELS = 120_000_000
@@ -50,17 +51,14 @@ def _to_bytes(pixels: np.ndarray, name: str) -> np.ndarray:
     if not np.isfinite(high - low):
         raise ValueError(f"{name}: some pixels are NaN or infinite")
     # Resampling overshoots, so floats that are meant to end at 1 or at 255 may pass it a little.
+    # Up to 12 bits the brightest pixel is taken for white, since cameras fill 10 or 12 of 16.
     white = 1 if high < 2 else 255 if high < 300 else high if high < 4096 else max(high, 65535)
     return np.clip(pixels * np.float32(255 / white) + 0.5, 0, 255).astype(np.uint8)
 
 
 def is_grey(pixels: np.ndarray) -> bool:
     """Whether a (height, width, channels) uint8 picture has no colour."""
-    if pixels.shape[2] == 1:
-        return True
-    # The coarse look settles nearly every photo; the fine one finds a small hand in a grey scene.
-    samples = (sample(pixels, size).astype(np.int16) for size in (8, 256))
-    return all(np.abs(part[..., 1:] - part[..., :-1]).max() <= _GREY_TOLERANCE for part in samples)
+    return pixels.shape[2] == 1 or _pixels.is_grey(sample(pixels, 256), _GREY_TOLERANCE)
 
 
 def _is_cut_out(colours: np.ndarray, opaque: np.ndarray) -> bool:

@@ -17,7 +17,7 @@ _TIMEOUT = 10.0  # seconds for which a server may be silent
 _SLACK = 0.5  # seconds by which a whole file may fall short of the duration that it declares
 
 
-class Playback:
+class VideoReader:
     """An open file or stream. Messages call it `name`.
 
     Attributes

@@ -21,7 +21,7 @@ CODECS = {".avi": _MJPEG, ".mkv": _H264, ".mov": _H264, ".mp4": _H264, ".webm": 
 _TICK = Fraction(1, 90_000)  # seconds
 
 
-class Recording:
+class VideoWriter:
     """A video that is written to `path` in a `with` block. Messages call it `name`."""
 
     def __init__(self, path: Path, name: str, fps: float, comment: str) -> None:

@@ -7,6 +7,6 @@ def measure(
     points: np.ndarray,
     polygon: np.ndarray,
     real: np.ndarray,
-    gaps: np.ndarray,
-    slopes: np.ndarray | None,
+    residuals: np.ndarray,
+    jacobian: np.ndarray | None,
 ) -> None: ...

@@ -41,7 +41,7 @@ cdef inline double length(Foot f) noexcept nogil:
 
 
 cdef double outline_gap(
-    const double* point, const double* discs, const int* cones, const Segment* axes, Py_ssize_t n, double* slopes
+    const double* point, const double* discs, const int* cones, const Segment* axes, Py_ssize_t n, double* jacobian
 ) noexcept nogil:
     """A point's distance outside the nearest of `n` cones: negative inside."""
     cdef Py_ssize_t k, cone = 0
@@ -52,16 +52,16 @@ cdef double outline_gap(
         radius = (1 - f.share) * discs[3 * cones[2 * k] + 2] + f.share * discs[3 * cones[2 * k + 1] + 2]
         if f.square < (gap + radius) * fabs(gap + radius):
             gap, cone = length(f) - radius, k
-    if slopes:
+    if jacobian:
         f = foot(point, &axes[cone])
         for k in range(2):
             weight = f.share if k else 1 - f.share
-            set_slopes(slopes + 3 * cones[2 * cone + k], f, -weight, -weight)
+            set_derivatives(jacobian + 3 * cones[2 * cone + k], f, -weight, -weight)
     return gap
 
 
 cdef double overhang(
-    const double* disc, const Segment* edges, const unsigned char* real, Py_ssize_t n, double* slopes
+    const double* disc, const Segment* edges, const unsigned char* real, Py_ssize_t n, double* jacobian
 ) noexcept nogil:
     """How far a disc sticks out of a polygon of `n` edges, or 0. Only `real` edges hold it in."""
     cdef Py_ssize_t i, edge = 0
@@ -77,27 +77,27 @@ cdef double overhang(
     f = foot(disc, &edges[edge])
     if not real[edge] or side * length(f) + disc[2] <= 0:
         return 0
-    if slopes:
-        set_slopes(slopes, f, side, 1)
+    if jacobian:
+        set_derivatives(jacobian, f, side, 1)
     return side * length(f) + disc[2]
 
 
-cdef inline void set_slopes(double* slopes, Foot f, double by_place, double by_radius) noexcept nogil:
-    slopes[0], slopes[1], slopes[2] = by_place * f.dx / length(f), by_place * f.dy / length(f), by_radius
+cdef inline void set_derivatives(double* jacobian, Foot f, double by_place, double by_radius) noexcept nogil:
+    jacobian[0], jacobian[1], jacobian[2] = by_place * f.dx / length(f), by_place * f.dy / length(f), by_radius
 
 
 def measure(
     const double[:, ::1] discs, const int[:, ::1] cones, Py_ssize_t first, const double[:, ::1] points,
-    const double[:, ::1] polygon, const unsigned char[::1] real, double[::1] gaps, double[:, :, ::1] slopes,
+    const double[:, ::1] polygon, const unsigned char[::1] real, double[::1] residuals, double[:, :, ::1] jacobian,
 ):
-    """Fill `gaps` with each point's gap to the cones, and then each disc's overhang, from disc `first` on.
+    """Fill `residuals` with each point's gap to the cones, and then each disc's overhang, from disc `first` on.
 
-    `slopes` is None, or zeros (gaps, discs, 3) that take the derivatives by x, y and radius.
+    `jacobian` is None, or zeros (residuals, discs, 3) that take the derivatives by x, y and radius.
     """
     cdef Segment axes[MOST_SEGMENTS]
     cdef Segment edges[MOST_SEGMENTS]
     cdef Py_ssize_t i, row, n_cones = cones.shape[0], n_edges = polygon.shape[0]
-    cdef bint sloped = slopes is not None
+    cdef bint wants_jacobian = jacobian is not None
     if max(n_cones, n_edges) > MOST_SEGMENTS:
         raise ValueError(f"cannot match more than {MOST_SEGMENTS} cones or edges")
     with nogil:
@@ -106,9 +106,11 @@ def measure(
         for i in range(n_edges):
             edges[i] = segment(&polygon[i, 0], &polygon[(i + 1) % n_edges, 0])
         for i in range(points.shape[0]):
-            gaps[i] = outline_gap(
-                &points[i, 0], &discs[0, 0], &cones[0, 0], axes, n_cones, &slopes[i, 0, 0] if sloped else NULL
+            residuals[i] = outline_gap(
+                &points[i, 0], &discs[0, 0], &cones[0, 0], axes, n_cones, &jacobian[i, 0, 0] if wants_jacobian else NULL
             )
         for i in range(first, discs.shape[0]):
             row = points.shape[0] + i - first
-            gaps[row] = overhang(&discs[i, 0], edges, &real[0], n_edges, &slopes[row, i, 0] if sloped else NULL)
+            residuals[row] = overhang(
+                &discs[i, 0], edges, &real[0], n_edges, &jacobian[row, i, 0] if wants_jacobian else NULL
+            )

@@ -20,7 +20,7 @@ from spore.hand.joints.fitting import (
     project,
     true_states,
 )
-from spore.hand.joints.reading import BACK, MIRRORED, PALM, JointReader, facing_cues
+from spore.hand.joints.reading import BACK, MIRRORED, PALM, JointReader, facing_features
 from spore.hand.recipes.features import shape_features
 from spore.hand.rendering import SIZE
 from spore.hand.scenes import Scenes
@@ -51,9 +51,21 @@ class JointEstimator(JointReader, kind="joint_estimator"):
         The widths of the guessing network's layers.
     epochs : int
         How often that network sees each render.
-    random_state : int, optional
+    random_state : int or None
+        The seed of all that is random in `fit`.
     verbose : int
         Whether to show progress bars.
+
+    Examples
+    --------
+    >>> from spore.hand.finding import find_hands
+    >>> from spore.hand.joints import JointEstimator
+    >>> from spore.hand.rendering import render_masks
+    >>> from spore.hand.scenes import Scenes
+    >>> (silhouette,) = find_hands(render_masks(Scenes.of("point"))[0])
+    >>> angles = JointEstimator.pretrained().read(silhouette).angles
+    >>> angles["index_pip"] < 30 < 60 < angles["ring_pip"]
+    True
     """
 
     n_hypotheses: int = 8
@@ -66,19 +78,36 @@ class JointEstimator(JointReader, kind="joint_estimator"):
 
     @staticmethod
     def pretrained() -> "JointEstimator":
-        """The shipped model, which has learned from renders alone."""
+        """The shipped model, which has learned from renders alone.
+
+        Returns
+        -------
+        model : JointEstimator
+            Fitted.
+        """
         return copy.copy(shipped_model("joints"))
 
     @all_or_nothing
     def fit(self, scenes: Scenes) -> Self:
-        """Learn from renders of `scenes`, such as `joint_scenes` draws. A tenth, at most 8,000, trains the forests."""
+        """Learn from renders. A tenth of them, at most 8,000, trains the forests, and the rest the networks.
+
+        Parameters
+        ----------
+        scenes : Scenes
+            At least 500, such as `joint_scenes` draws.
+
+        Returns
+        -------
+        self : JointEstimator
+            Fitted.
+        """
         if len(scenes) < _LEAST_SCENES:
             raise ValueError(f"learning joints takes at least {_LEAST_SCENES} scenes, not {len(scenes)}")
         rng = np.random.default_rng(self.random_state)
         order, held = rng.permutation(len(scenes)), min(len(scenes) // 20, 4000)
         self._fit_networks(scenes[order[2 * held :]], rng)
         self._fit_corrections(scenes[order[:held]], rng)
-        self._fit_judges(scenes[order[held : 2 * held]], rng)
+        self._fit_facing_and_reliability(scenes[order[held : 2 * held]], rng)
         return self
 
     def _fit_networks(self, scenes: Scenes, rng: np.random.Generator) -> None:
@@ -110,14 +139,14 @@ class JointEstimator(JointReader, kind="joint_estimator"):
         ).fit(guesses, errors)
         self.error_root_ = self.basis_.T @ np.linalg.cholesky(np.cov(errors.T) + 1e-6 * np.eye(STATE_SIZE))
 
-    def _fit_judges(self, scenes: Scenes, rng: np.random.Generator) -> None:
+    def _fit_facing_and_reliability(self, scenes: Scenes, rng: np.random.Generator) -> None:
         """Learn palm or back, and reliability, from the fits of hands that nothing else has learned from."""
         rows, fits, cues = [], [], []
         for row, silhouette in self._progress(scenes, rng, "judging"):
             photo = mottled_photo(scenes[row], rng) if rng.random() < 0.7 else None
             rows.append(row)
             fits.append(self._fit_outline(silhouette))
-            cues.append(facing_cues(fits[-1], silhouette, photo))
+            cues.append(facing_features(fits[-1], silhouette, photo))
         scenes = scenes[np.array(rows)]
         # With the thumb on the wrong side, the hand comes out as the other one.
         signs = np.where(scenes.thumb_right == [fit.mirrored for fit in fits], -1, 1) * np.where(scenes.left, -1, 1)
@@ -127,7 +156,7 @@ class JointEstimator(JointReader, kind="joint_estimator"):
             ForestRegressor, 40, min_samples_leaf=15, max_features=0.4, max_bins=255, random_state=self.random_state
         )
         self.facing_ = forest().fit(np.array(cues), scenes.back.astype(float))
-        self.reliability_ = forest().fit(np.array([fit.doubts for fit in fits]), 1.0 * good)
+        self.reliability_ = forest().fit(np.array([fit.reliability_features for fit in fits]), 1.0 * good)
 
     def _examples(self, scenes: Scenes, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Features with the thumb on the right, their true states, and every other one's with the thumb on the left."""

@@ -25,8 +25,8 @@ STATE_SIZE = PERSON.start + len(TRAITS)
 
 _SIZE = 32.0  # an outline's standard deviation in its view, which makes the view's unit about a millimetre
 _POINTS = 112
-_NOISE = 2.0  # view units: gaps well past this are more likely a flaw of the outline than of the pose
-_TRUST = 0.15  # neighbouring gaps are not independent, so each counts for less than one measurement
+_NOISE = 2.0  # view units: residuals well past this are more likely a flaw of the outline than of the pose
+_RESIDUAL_WEIGHT = 0.15  # neighbouring residuals are not independent, so each counts for less than one measurement
 _STEP = 1e-4
 _CROSS = np.cross(np.eye(3)[:, None], np.eye(3)).swapaxes(1, 2).reshape(3, 9)  # a vector's cross-product matrix
 
@@ -74,6 +74,7 @@ def true_states(scenes: Scenes, views: list[View], size: tuple[int, int]) -> np.
 
 def rotations(states: np.ndarray) -> np.ndarray:
     """(n, 3, 3): the hand's own axes as columns, in the view's."""
+    # Rodrigues's formula, for many rotation vectors at once.
     angle = np.sqrt((states[:, TURN] ** 2).sum(axis=1) + 1e-18)[:, None, None]
     cross = (states[:, TURN] @ _CROSS).reshape(-1, 3, 3) / angle
     return np.eye(3) + np.sin(angle) * cross + (1 - np.cos(angle)) * (cross @ cross)
@@ -107,41 +108,43 @@ class Target:
         _features.resample(view.from_pixels(outline), self.polygon)
         real = self.polygon[:, 1] > view.from_pixels(wrist)[1] + 2
         self.real, self.points = real.view(np.uint8), self.polygon[real]
-        self.n_gaps = len(self.points) + len(SPHERE_NAMES) - ARM_SPHERES
+        self.n_residuals = len(self.points) + len(SPHERE_NAMES) - ARM_SPHERES
 
-    def gaps(self, discs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Gaps from the outline to the hand, then from the hand to the outline; and their slopes by the discs."""
-        gaps = np.empty(self.n_gaps)
-        slopes = np.zeros((len(gaps), *discs.shape))
-        self._measure(discs, gaps, slopes)
-        return gaps, slopes.reshape(len(gaps), -1)
+    def residuals(self, discs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Gaps from the outline to the hand, then from the hand to the outline; and their Jacobian by the discs."""
+        residuals = np.empty(self.n_residuals)
+        by_discs = np.zeros((len(residuals), *discs.shape))
+        self._measure(discs, residuals, by_discs)
+        return residuals, by_discs.reshape(len(residuals), -1)
 
-    def mismatches(self, hands: np.ndarray) -> np.ndarray:
-        """The mean robust cost of each hand's gaps, from (n, spheres, 3) discs: 0 for a perfect match."""
-        gaps = np.empty((len(hands), self.n_gaps))
-        for discs, row in zip(hands, gaps, strict=True):
+    def costs(self, hands: np.ndarray) -> np.ndarray:
+        """The mean robust cost of each hand's residuals, from (n, spheres, 3) discs: 0 for a perfect match."""
+        residuals = np.empty((len(hands), self.n_residuals))
+        for discs, row in zip(hands, residuals, strict=True):
             self._measure(discs, row, None)
-        return np.log1p((gaps / _NOISE) ** 2).mean(axis=1)
+        return np.log1p((residuals / _NOISE) ** 2).mean(axis=1)
 
-    def _measure(self, discs: np.ndarray, gaps: np.ndarray, slopes: np.ndarray | None) -> None:
-        _matching.measure(discs, CONES, ARM_SPHERES, self.points, self.polygon, self.real, gaps, slopes)
+    def _measure(self, discs: np.ndarray, residuals: np.ndarray, by_discs: np.ndarray | None) -> None:
+        _matching.measure(discs, CONES, ARM_SPHERES, self.points, self.polygon, self.real, residuals, by_discs)
 
     def fit(self, guess: np.ndarray, root: np.ndarray, steps: int) -> np.ndarray:
         """Move a state on to the outline by Gauss-Newton steps.
 
         The outline leaves much open, so the state is held near `guess`, whose errors have covariance `root @ root.T`.
         """
+        # The unknowns are `moved`, in units of those errors. The discs' derivatives by them are finite differences.
         probes = np.vstack([np.zeros(STATE_SIZE), _STEP * root.T])
         # An outline far from the hand may be clutter. But a finger far outside the outline is in the wrong place.
-        forgiven = np.arange(self.n_gaps) < len(self.points)
+        is_robust = np.arange(self.n_residuals) < len(self.points)
         moved, state = np.zeros(root.shape[1]), guess
         for _ in range(steps):
             discs = discs_of(state + probes)
-            gaps, slopes = self.gaps(discs[0])
-            motions = (discs[1:] - discs[0]).reshape(len(moved), -1).T / _STEP
-            jacobian = product(slopes.astype(np.float32), motions.astype(np.float32)).astype(float)
-            weighted = jacobian.T * (_TRUST / (_NOISE**2 + forgiven * gaps**2))
-            moved -= np.linalg.solve(weighted @ jacobian + np.eye(len(moved)), weighted @ gaps + moved)
+            residuals, by_discs = self.residuals(discs[0])
+            discs_by_step = (discs[1:] - discs[0]).reshape(len(moved), -1).T / _STEP
+            jacobian = product(by_discs.astype(np.float32), discs_by_step.astype(np.float32)).astype(float)
+            # Cauchy's loss, by reweighted least squares; the identity is the prior.
+            weighted = jacobian.T * (_RESIDUAL_WEIGHT / (_NOISE**2 + is_robust * residuals**2))
+            moved -= np.linalg.solve(weighted @ jacobian + np.eye(len(moved)), weighted @ residuals + moved)
             state = guess + root @ moved
             state[JOINTS] = state[JOINTS].clip(*JOINT_LIMITS.T)
         return state

@@ -66,7 +66,7 @@ class _Fit(NamedTuple):
     view: View
     mirrored: bool
     back_by_shape: float
-    doubts: list[float]
+    reliability_features: list[float]
 
 
 class JointReader(Estimator):
@@ -94,19 +94,25 @@ class JointReader(Estimator):
         Parameters
         ----------
         silhouette : Silhouette
+            One result of `find_hands`.
         sight : (3, 3) array, optional
             The rotation from the line of sight's axes to the camera's. Without it, `landmarks_3d` keeps the former.
         photo : (height, width, 3) BGR array, optional
             The image in which the hand was found. It helps to tell a palm from a back.
-        hand : "left" or "right", optional
+        hand : {"left", "right"}, optional
             Which hand it is, if known. That settles palm or back.
+
+        Returns
+        -------
+        joints : Joints
+            Angles in degrees, and landmarks in pixels and in millimetres.
         """
         if hand not in ("left", "right", None):
             raise ValueError(f'hand must be "left", "right" or None, not {hand!r}')
         self._check_fitted()
         fit = self._fit_outline(silhouette, hand)
         if hand is None:
-            chance = float(self.facing_.predict(facing_cues(fit, silhouette, photo)[None])[0])
+            chance = float(self.facing_.predict(facing_features(fit, silhouette, photo)[None])[0])
         else:
             chance = float(fit.mirrored == (hand == "right"))
         back, state, own = chance > 0.5, fit.state[None], fit.landmarks[None]
@@ -115,7 +121,8 @@ class JointReader(Estimator):
             angles=dict(zip(JOINT_NAMES, fit.state[JOINTS].tolist(), strict=True)),
             landmarks=fit.view.to_pixels(project(state, own)[0][0]),
             landmarks_3d=own[0] @ (axes if sight is None else sight @ axes).T,
-            reliability=float(self.reliability_.predict(np.array([fit.doubts]))[0]) * max(chance, 1 - chance),
+            reliability=float(self.reliability_.predict(np.array([fit.reliability_features]))[0])
+            * max(chance, 1 - chance),
             hand="right" if fit.mirrored == back else "left",
             back=back,
         )
@@ -124,6 +131,7 @@ class JointReader(Estimator):
         outline, axis = silhouette.outline, silhouette.axis
         features = np.array([shape_features(outline, axis, mirror) for mirror in (False, True)])
         sides = self.sides_.transform(features) + 1e-6
+        # The thumb is on the right of an outline if it is not MIRRORED, and its mirror image is.
         chances = (1 - sides[:, MIRRORED]).clip(1e-6) * sides[::-1, MIRRORED]
         chances = np.sqrt(chances)  # the two looks are far from independent
         backs = sides[:, BACK] / (sides[:, BACK] + sides[:, PALM])
@@ -137,16 +145,16 @@ class JointReader(Estimator):
         for mirrored in np.flatnonzero(chances > _UNLIKELY).tolist():
             view = View.of(outline, axis, bool(mirrored))
             target = Target(outline, silhouette.wrist, view)
-            mismatches = target.mismatches(discs_of(hypotheses[mirrored]))
-            tried.append((chances[mirrored] * np.exp(-_SHARPNESS * mismatches), mirrored, view, target))
+            costs = target.costs(discs_of(hypotheses[mirrored]))
+            tried.append((chances[mirrored] * np.exp(-_SHARPNESS * costs), mirrored, view, target))
         weights, mirrored, view, target = max(tried, key=lambda side: side[0].sum())
         start = weights @ hypotheses[mirrored] / weights.sum()
         state = target.fit(start, self.error_root_, self.n_steps)
 
         landmarks = landmarks_of(np.vstack([state, start, hypotheses[mirrored]]))
         gaps = np.linalg.norm(landmarks[1:] - landmarks[0], axis=2).mean(axis=1)
-        doubts = [
-            target.mismatches(discs_of(state[None], landmarks[:1]))[0],
+        reliability_features = [
+            target.costs(discs_of(state[None], landmarks[:1]))[0],
             weights.sum() / sum(side[0].sum() for side in tried),
             weights.sum(),
             chances[mirrored],
@@ -155,7 +163,7 @@ class JointReader(Estimator):
             *rotations(state[None])[0, 2],
             *state[: ARCH + 1],
         ]
-        return _Fit(state, landmarks[0], view, bool(mirrored), backs[mirrored], doubts)
+        return _Fit(state, landmarks[0], view, bool(mirrored), backs[mirrored], reliability_features)
 
     def _corrections(self, guesses: np.ndarray) -> np.ndarray:
         """(n, 1 + trees, STATE_SIZE): none, and then each tree's."""
@@ -173,7 +181,7 @@ class JointReader(Estimator):
         require(shapes == (square[:1], square, square, square[:1]), "its hand has other joints or traits than this one")
 
 
-def facing_cues(fit: _Fit, silhouette: Silhouette, photo: np.ndarray | None) -> np.ndarray:
+def facing_features(fit: _Fit, silhouette: Silhouette, photo: np.ndarray | None) -> np.ndarray:
     """Evidence for palm or back: lines inside the hand, how many the pose would draw there, and perspective."""
     state, lines = fit.state, np.nan
     if photo is not None:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from spore.hand.boxes import Box, reduce
+from spore.hand.boxes import Box, downscale
 from spore.hand.skin import SkinModel
 from spore.hand.skin.growing import SIZE, grow_skin
 
@@ -94,7 +94,7 @@ class SkinTracker:
         """The state of the colours well inside the skin, or None where there is too little of it."""
         samples = []
         for box in boxes:
-            small = reduce(photo, box, 32)[0]
+            small = downscale(photo, box, 32)[0]
             samples.append(small[cv2.blur(self.model.log_odds(small), (3, 3)) > 127])
         colours = np.concatenate(samples)
         return _state_of(_to_hsv(colours)) if len(colours) >= _LEAST_PIXELS else None
@@ -117,7 +117,9 @@ class SkinTracker:
         skin, near = [], []
         for x, y, width, height in boxes:
             margin = max(width, height) // 3
-            small, origin, step = reduce(photo, (x - margin, y - margin, width + 2 * margin, height + 2 * margin), SIZE)
+            small, origin, step = downscale(
+                photo, (x - margin, y - margin, width + 2 * margin, height + 2 * margin), SIZE
+            )
             left, top = (np.subtract((x, y), origin).clip(0) / step).astype(int)
             inside = np.zeros(small.shape[:2], bool)
             inside[top : top + round(height / step), left : left + round(width / step)] = True
@@ -125,7 +127,7 @@ class SkinTracker:
             is_skin = grow_skin(small, inside & was_skin, ~inside & ~was_skin).log_odds(small) > 127
             skin.append(small[inside & is_skin])
             near.append(small[~is_skin])
-        everywhere = reduce(photo, None, 64)[0]
+        everywhere = downscale(photo, None, 64)[0]
         other = np.concatenate([*(colours[::2] for colours in near), everywhere[self.model.log_odds(everywhere) < 128]])
         if min(sum(map(len, skin)), len(other)) >= _LEAST_PIXELS:
             self._skin = self._mix(self._skin, _to_hsv(np.concatenate(skin)), _SKIN_SAMPLES)

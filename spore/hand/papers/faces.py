@@ -6,7 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from spore.hand.boxes import Box, check_box, reduce
+from spore.hand.boxes import Box, check_box, downscale
 from spore.hand.skin import SkinModel, histogram_skin
 from spore.hand.skin.growing import SIZE, grow_skin
 
@@ -16,7 +16,7 @@ _CHROMATICITY_REACH = 17  # of 255
 
 def find_faces(photo: np.ndarray) -> list[Box]:
     """The upright, frontal faces in a BGR photo, largest first."""
-    small, _, step = reduce(photo, None, _SEARCH_SIZE)
+    small, _, step = downscale(photo, None, _SEARCH_SIZE)
     grey, side = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY), min(small.shape[:2])
     found = _cascade().detect_multi_scale(grey, 1.2, step_ratio=1, min_size=(24, 24), max_size=(side, side))
     boxes = np.reshape([(face["c"], face["r"], face["width"], face["height"]) for face in found], (-1, 4)) * step
@@ -30,10 +30,10 @@ def face_skin(photo: np.ndarray, face: Box) -> SkinModel:
     that to the whole frame, where it also takes brown clothes and wood. Here it marks the face, and the rest of
     the skin grows from that, away from the colours of the chest.
     """
-    pixels = reduce(photo, check_box(face, photo.shape), 48)[0]
+    pixels = downscale(photo, check_box(face, photo.shape), 48)[0]
     likeness = histogram_skin().log_odds(pixels)
     mean = _chromaticity(pixels)[likeness >= np.median(likeness)].mean(axis=0)
-    small, _, step = reduce(photo, None, SIZE)
+    small, _, step = downscale(photo, None, SIZE)
     is_near = np.linalg.norm(_chromaticity(small) - mean, axis=-1) < _CHROMATICITY_REACH
     # The box's corners hold hair and background.
     x, y, width, height = np.divide(face, step).tolist()

@@ -2,7 +2,7 @@
 
 On the reader's view of a photo: `shipped`, and `photos` for a user's own.
 On the `features` of an outline: `symmetric` is shipped, and `default` is for a user's own.
-The SPORE paper's is in `spore.hand.papers`.
+The SPORE paper's is in `spore.hand.papers`. `base` says what a recipe does, and `fitting` picks one and trains it.
 """
 
 from spore.hand.recipes.base import Reading, Recipe

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,9 +11,9 @@ import numpy as np
 from spore.estimator import Estimator
 from spore.hand.boxes import Box
 from spore.hand.finding import Silhouette
-from spore.hand.finding.masks import taught_hands
+from spore.hand.finding.masks import hands_in_mask, hands_of_any_shape
 from spore.hand.finding.outlining import outline_of
-from spore.hand.finding.photos import sightings_in
+from spore.hand.finding.photos import LEAST_PRESENT, SMALLEST_HAND, sightings_in
 from spore.hand.finding.silhouette import largest_first
 from spore.hand.geometry import Lens
 from spore.hand.reader import Sighting
@@ -46,6 +47,11 @@ class Reading(NamedTuple):
     thumb_right: bool | None = None
 
 
+def first_reason(doubts: dict[str, bool]) -> str | None:
+    """The first of some reasons for doubt that holds."""
+    return next((reason for reason, holds in doubts.items() if holds), None)
+
+
 class Example(NamedTuple):
     """One hand of a training image: its box, and what the recipe needs to know of it."""
 
@@ -57,6 +63,9 @@ class Example(NamedTuple):
 @dataclass(eq=False, repr=False)
 class Recipe(Estimator):
     """Features and the model on them. `HandEstimator` checks all input.
+
+    To learn, it takes the `examples` of each image, `choose`s one of them, and `fit`s. To answer, it `find`s the hands
+    in an image and `read`s each.
 
     Attributes
     ----------
@@ -74,21 +83,35 @@ class Recipe(Estimator):
     grid_: Any = field(init=False)
     classes_: np.ndarray = field(init=False)
 
-    point = "median"
-    learns_from = "outlines"
-    is_taught = True  # by a user, whose signs may be shapes that the shipped models think little of
+    point = "median"  # which point of a posterior is the answer
+    learns_from = "outlines"  # for `spore info`
+    is_user_trained = True  # and not shipped
 
     def find(self, image: np.ndarray, lens: Lens | None = None, face: Box | None = None) -> list[Silhouette]:
         """The hands in a photo or a mask, largest first."""
-        if image.ndim == 2:
-            return self.find_in_mask(image, face)
-        return self._outlined(image, sightings_in(image, lens))
+        return self.find_in_mask(image, face) if image.ndim == 2 else self.find_in_photo(image, lens)
+
+    def find_in_mask(self, mask: np.ndarray, face: Box | None) -> list[Silhouette]:
+        """A user's signs may be shapes that the shipped finder thinks little of."""
+        return hands_of_any_shape(mask, face) if self.is_user_trained else hands_in_mask(mask, face)
+
+    def find_in_photo(
+        self,
+        photo: np.ndarray,
+        lens: Lens | None,
+        known: Sequence[Sighting] | None = None,
+        smallest: float = SMALLEST_HAND,
+        least: float = LEAST_PRESENT,
+    ) -> list[Silhouette]:
+        """The one search, for photos and for the frames of a video. The arguments are those of `sightings_in`."""
+        return self._outlined(photo, sightings_in(photo, lens, known, smallest, least))
+
+    def confirm(self, sighting: Sighting) -> Sighting:
+        """The sighting, with higher odds of a hand if the recipe knows better than the networks."""
+        return sighting
 
     def _outlined(self, photo: np.ndarray, sightings: list[Sighting]) -> list[Silhouette]:
         return largest_first([self.outline(photo, sighting) for sighting in sightings])
-
-    def find_in_mask(self, mask: np.ndarray, face: Box | None) -> list[Silhouette]:
-        return taught_hands(mask, face)
 
     def outline(self, photo: np.ndarray, sighting: Sighting) -> Silhouette:
         """The silhouette that it reads of a hand in a photo."""
@@ -98,7 +121,7 @@ class Recipe(Estimator):
         """Judge one hand."""
         raise NotImplementedError
 
-    def widest_spread_of(self, hand: Silhouette) -> float:
+    def max_spread(self, hand: Silhouette) -> float:
         """The spread in degrees past which a hand is not reliable."""
         return _ANY_ORIENTATION
 

@@ -11,7 +11,7 @@ from spore.hand.geometry import Lens
 from spore.hand.reader import Sighting
 from spore.hand.recipes.base import NO_HAND, Reading, Recipe
 from spore.hand.recipes.features import SHAPE_FEATURES, UP, shape_features
-from spore.hand.recipes.turning import face_on
+from spore.hand.recipes.turning import rectify
 from spore.stored import require
 
 _LIKELY = 0.04  # the score below which a shape is doubtful even as a user's sign
@@ -33,7 +33,7 @@ class OutlineRecipe(Recipe):
         return outline_by_colour(photo, super().outline(photo, sighting))
 
     def read(self, hand: Silhouette, lens: Lens | None = None) -> Reading:
-        reading = self.read_outline(*self.view(hand if lens is None else face_on(hand, lens)))
+        reading = self.read_outline(*self.view(hand if lens is None else rectify(hand, lens)))
         return reading._replace(doubt=NO_HAND) if hand.score < _LIKELY else reading
 
     def read_largest(self, image: np.ndarray) -> Reading | None:

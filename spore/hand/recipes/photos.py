@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import cmath
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from spore.forests import ForestClassifier
-from spore.hand.boxes import Box
 from spore.hand.crops import Crop
 from spore.hand.finding import Silhouette
-from spore.hand.finding.photos import is_hand, sighting_in_box, sightings_in
+from spore.hand.finding.photos import LEAST_PRESENT, SMALLEST_HAND, is_hand, sighting_in_box, sightings_in
 from spore.hand.geometry import Lens
 from spore.hand.reader import READER, Sighting, look, settle
 from spore.hand.recipes.base import UNFAMILIAR, Example, Reading, Recipe
-from spore.hand.recipes.familiarity import Familiarity, unit
+from spore.hand.recipes.novelty import NoveltyDetector, normalize
 from spore.hand.recipes.targets import HandTargets
 from spore.hand.recipes.tilt import tilt_forest
 from spore.hand.recipes.turning import angles_in
@@ -25,12 +26,14 @@ from spore.stored import require
 _EXAMPLES, _MOST_COPIES = 6000, 6  # small sets are filled towards this many with crops that are a little off
 _JITTER = 0.03, 0.03, 0.06, 0.06  # a copy's shift in sides, its log zoom, and its turn in radians
 _FOLDS = 5
-_FAINT = -6.0  # log odds of a hand
+_FAINT = -6.0  # the least log odds of a hand at which a sign is still looked for
+_CONFIRMED = LEAST_PRESENT + 1  # and those that it gets once it is recognized
 _RESEMBLING = 0.16  # the cosine distance within which a faint hand is taken for one like the user's
-_SHAPE = 256 + 63 + 3 + 2  # the first features, which say what shape the hand makes and little of its look
+# The first features say what shape the hand makes, and little of its look: a layer, landmarks, normal and way up.
+_SHAPE = 256 + 63 + 3 + 2
 
 
-class View(NamedTuple):
+class Descriptor(NamedTuple):
     """What the model sees of a hand, or of several. A hand and its mirror image give the same `features`.
 
     `axes`, (3, 3), are the crop's, with x towards the thumb.
@@ -40,11 +43,12 @@ class View(NamedTuple):
     axes: np.ndarray
 
     @classmethod
-    def of(cls, sighting: Sighting) -> View:
+    def of(cls, sighting: Sighting) -> Descriptor:
         sighting = sighting if len(sighting.layers) == 2 else sighting.both_ways()
         mirror = np.array([1 if sighting.thumb_right else -1, 1, 1])
         (right, parts), (left, _) = sighting.layers[:: mirror[0]]  # named for the thumb's side
         axes = sighting.crop.axes * mirror
+        # The factors weigh the parts against each other in the ridge regression's distances.
         features = (
             right + left,
             8 * (sighting.points * mirror).ravel(),
@@ -70,26 +74,37 @@ class PhotoRecipe(Recipe, kind="photo_recipe"):
         To a score for each pose, and then the angles.
     classifier_ : ForestClassifier or None
         For the poses, where `forest_` is for the angles.
-    familiarity_ : Familiarity
+    familiarity_ : NoveltyDetector
     """
 
     reader_: str
     projection_: Ridge
     classifier_: ForestClassifier | None
-    familiarity_: Familiarity
+    familiarity_: NoveltyDetector
 
     learns_from = "photos"
     n_features = _SHAPE + 256 + 1008
 
-    def find(self, image: np.ndarray, lens: Lens | None = None, face: Box | None = None) -> list[Silhouette]:
-        """Once it has learned, a sign that the networks doubt still counts if it is like one of the user's."""
-        if image.ndim == 2 or not self.__sklearn_is_fitted__():
-            return super().find(image, lens, face)
-        seen = sightings_in(image, lens, least=_FAINT)
-        return self._outlined(image, list(filter(is_hand, seen)) or list(filter(self._resembles_a_sign, seen)))
+    def find_in_photo(
+        self,
+        photo: np.ndarray,
+        lens: Lens | None,
+        known: Sequence[Sighting] | None = None,
+        smallest: float = SMALLEST_HAND,
+        least: float = LEAST_PRESENT,
+    ) -> list[Silhouette]:
+        """Where no hand is clear, one that the networks doubt still counts if it is like one of the user's signs."""
+        if known or not self.__sklearn_is_fitted__():
+            return super().find_in_photo(photo, lens, known, smallest, least)
+        seen = sightings_in(photo, lens, known, smallest, _FAINT)
+        seen = seen if any(map(is_hand, seen)) else list(map(self.confirm, seen))
+        return self._outlined(photo, [sighting for sighting in seen if sighting.present > least])
 
-    def _resembles_a_sign(self, sighting: Sighting) -> bool:
-        return self.familiarity_.distance(View.of(sighting).features[:_SHAPE]) < _RESEMBLING
+    def confirm(self, sighting: Sighting) -> Sighting:
+        if is_hand(sighting) or sighting.present < _FAINT:
+            return sighting
+        is_sign = self.familiarity_.distance(Descriptor.of(sighting).features[:_SHAPE]) < _RESEMBLING
+        return replace(sighting, present=_CONFIRMED) if is_sign else sighting
 
     def examples(self, n_images: int, index: int, image: np.ndarray) -> list[Example]:
         """The clear hands, or else the faint ones, which `choose` may still accept."""
@@ -101,8 +116,10 @@ class PhotoRecipe(Recipe, kind="photo_recipe"):
             centre, across = sighting.next_crop
             moves = rng.normal(0, _JITTER, (max(n_copies - 1, 0), 4)).view(complex).tolist()
             crops = [Crop(centre + shift * across, across * cmath.exp(change)) for shift, change in moves]
-            views = map(View.of, [sighting, *(look(image, crop) for crop in crops)])
-            examples.append(Example(hand.box, View(*map(np.array, zip(*views, strict=True))), is_faint=not clear))
+            descriptors = map(Descriptor.of, [sighting, *(look(image, crop) for crop in crops)])
+            examples.append(
+                Example(hand.box, Descriptor(*map(np.array, zip(*descriptors, strict=True))), is_faint=not clear)
+            )
         return examples
 
     def choose(self, candidates: list[list[Example]], poses: np.ndarray | None) -> list[Example | None]:
@@ -120,7 +137,7 @@ class PhotoRecipe(Recipe, kind="photo_recipe"):
             _, scores = Ridge.cross_fitted(X, [is_pose], np.arange(len(counts)).repeat(counts) % _FOLDS)
             merits = (scores * is_pose).sum(axis=1)
         codes = is_pose.argmax(axis=1)
-        clear = Familiarity(unit(X[~is_faint]), codes[~is_faint], _RESEMBLING)
+        clear = NoveltyDetector(normalize(X[~is_faint]), codes[~is_faint], _RESEMBLING)
         for row in np.flatnonzero(is_faint):
             merits[row] = merits[row] if clear.distance(X[row], codes[row]) < clear.limit else -np.inf
         return [
@@ -136,7 +153,7 @@ class PhotoRecipe(Recipe, kind="photo_recipe"):
         angles = None if targets.angles is None else angles_in(axes, targets.angles.repeat(copies, axis=0))
         wanted = [own for own in (None if poses is None else _one_hot(poses), angles) if own is not None]
         self.projection_, projected = Ridge.cross_fitted(X, wanted, groups % _FOLDS, copies)
-        self.familiarity_ = Familiarity.of(X[::copies, :_SHAPE], targets)
+        self.familiarity_ = NoveltyDetector.of(X[::copies, :_SHAPE], targets)
         self.reader_, self.classes_, self.grid_, self.classifier_ = READER, np.array([], str), None, None
 
         if poses is not None:
@@ -156,23 +173,25 @@ class PhotoRecipe(Recipe, kind="photo_recipe"):
         return points, proba
 
     def read(self, hand: Silhouette, lens: Lens | None = None) -> Reading:
-        return self._read(View.of(_sighting_of(hand)))
+        return self._read(Descriptor.of(_sighting_of(hand)))
 
     def transform(self, image: np.ndarray) -> np.ndarray | None:
-        return next((View.of(_sighting_of(hand)).features for hand in self.find(image)), None)
+        return next((Descriptor.of(_sighting_of(hand)).features for hand in self.find(image)), None)
 
-    def _read(self, view: View) -> Reading:
-        projected = self.projection_(view.features[None])
+    def _read(self, descriptor: Descriptor) -> Reading:
+        projected = self.projection_(descriptor.features[None])
         density = None if self.grid_ is None else self.forest_.predict_density(projected[:, -2:])[0]
         classifier, n_poses = self.forest_ if self.grid_ is None else self.classifier_, len(self.classes_)
         proba = None if classifier is None else classifier.predict_proba(projected[:, :n_poses])[0]
-        distance = self.familiarity_.distance(view.features[:_SHAPE], None if proba is None else int(proba.argmax()))
-        return Reading(density, proba, view.axes, None if distance < self.familiarity_.limit else UNFAMILIAR)
+        distance = self.familiarity_.distance(
+            descriptor.features[:_SHAPE], None if proba is None else int(proba.argmax())
+        )
+        return Reading(density, proba, descriptor.axes, None if distance < self.familiarity_.limit else UNFAMILIAR)
 
     def _check_loaded(self) -> None:
         """Reading anything shows whether the parts fit each other."""
         require(self.reader_ == READER, f"it needs the network {self.reader_!r}: upgrade spore")
-        reading = self._read(View(np.zeros(self.n_features, np.float32), np.eye(3)))
+        reading = self._read(Descriptor(np.zeros(self.n_features, np.float32), np.eye(3)))
         require(self.classes_.shape == ((0,) if reading.proba is None else reading.proba.shape), "bad poses")
         require(self.grid_ is None or (self.grid_ == self.forest_.grid_ and len(self.grid_.shape) == 2), "bad grid")
 

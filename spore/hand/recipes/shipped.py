@@ -9,12 +9,10 @@ import numpy as np
 
 from spore.criteria import Mixed
 from spore.forests import DensityForest, Grid
-from spore.hand.boxes import Box
 from spore.hand.finding import Silhouette
-from spore.hand.finding.masks import hands_in_mask
-from spore.hand.geometry import Lens, angles_from_normal, shortest_turn
+from spore.hand.geometry import Lens, angles_from_normal, rotation_towards
 from spore.hand.reader import CLEAR_SIDE, Sighting
-from spore.hand.recipes.base import CUT_OFF, NO_HAND, Reading, Recipe
+from spore.hand.recipes.base import CUT_OFF, NO_HAND, Reading, Recipe, first_reason
 from spore.hand.recipes.symmetric import SymmetricRecipe
 from spore.hand.shipped import shipped_model
 from spore.stored import require
@@ -38,14 +36,11 @@ class ShippedRecipe(Recipe, kind="shipped_recipe"):
 
     joint_chances_: np.ndarray
 
-    is_taught = False
+    is_user_trained = False
 
     @property
     def masks(self) -> SymmetricRecipe:
         return shipped_model("orientation").recipe_
-
-    def find_in_mask(self, mask: np.ndarray, face: Box | None) -> list[Silhouette]:
-        return hands_in_mask(mask, face)
 
     def fit_forest(self, sightings: list[Sighting], normals: np.ndarray, poses: np.ndarray, **parameters: Any) -> Self:
         """Learn from the reader's views of hands that it was not trained on, and their (n, 3) normals in its crops."""
@@ -67,11 +62,11 @@ class ShippedRecipe(Recipe, kind="shipped_recipe"):
             CUT_OFF: hand.cut_off,
             "palm or back is unclear": abs(sighting.left) < CLEAR_SIDE,
         }
-        doubt = next((reason for reason, holds in doubts.items() if holds), None)
+        doubt = first_reason(doubts)
         return Reading(posterior.density[0], posterior.proba[0], sighting.crop.axes @ axes, doubt, sighting.thumb_right)
 
-    def widest_spread_of(self, hand: Silhouette) -> float:
-        return super().widest_spread_of(hand) if hand.sighting is None else _WIDEST_SPREAD
+    def max_spread(self, hand: Silhouette) -> float:
+        return super().max_spread(hand) if hand.sighting is None else _WIDEST_SPREAD
 
     def joint_reliability(self, sighting: Sighting) -> float:
         return float(np.interp(sighting.log_error, *self.joint_chances_))
@@ -87,7 +82,7 @@ def cues(sighting: Sighting) -> tuple[np.ndarray, np.ndarray]:
     plane, length = sighting.plane[:, 2], math.hypot(*sighting.normal)
     facing = sighting.normal / math.copysign(length + 1e-9, sighting.normal[2])
     thumb = 1 if sighting.thumb_right else -1
-    axes = shortest_turn((0, 0, 1), facing) * (thumb, 1, 1)
+    axes = rotation_towards(*facing.tolist()) * (thumb, 1, 1)
     x, y, z = (plane @ axes).tolist()
     view = (
         x * z,

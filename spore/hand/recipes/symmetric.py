@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 
-from spore.hand.boxes import Box
 from spore.hand.finding import Silhouette
-from spore.hand.finding.masks import SURE, hands_in_mask
+from spore.hand.finding.masks import SURE
 from spore.hand.geometry import Lens, normal_from_angles
-from spore.hand.recipes.base import CUT_OFF, NO_HAND, UNFAMILIAR, Reading
+from spore.hand.recipes.base import CUT_OFF, NO_HAND, UNFAMILIAR, Reading, first_reason
 from spore.hand.recipes.features import SHAPE_FEATURES, shape_features
 from spore.hand.recipes.outlines import OutlineRecipe
 from spore.hand.recipes.tilt import TILT_TARGETS, tilt_cues, tilt_forest, tilt_targets
-from spore.hand.recipes.turning import upright_axes
+from spore.hand.recipes.turning import rectify, upright_axes
 from spore.methods.projection import Projection
 
 _EDGE_ON = 0.5  # the cosine of 60 degrees, past which it has seen few hands
@@ -33,10 +33,7 @@ class SymmetricRecipe(OutlineRecipe, kind="symmetric_recipe"):
     novelty_: float
 
     cuts_ = True
-    is_taught = False
-
-    def find_in_mask(self, mask: np.ndarray, face: Box | None) -> list[Silhouette]:
-        return hands_in_mask(mask, face)
+    is_user_trained = False
 
     def fit_projection(
         self, projection: Projection, X: np.ndarray, angles: np.ndarray, thumb_right: np.ndarray, poses: np.ndarray
@@ -55,23 +52,23 @@ class SymmetricRecipe(OutlineRecipe, kind="symmetric_recipe"):
         return self
 
     def read(self, hand: Silhouette, lens: Lens | None = None) -> Reading:
-        reading = super().read(hand, lens)
+        seen = hand if lens is None else rectify(hand, lens)
+        reading = self._reading(seen.axis, *_cues_of(self, seen))
         assert reading.density is not None
         is_steep = normal_from_angles(self.grid_.median(reading.density[None]))[0, 2] < _EDGE_ON
         doubts = {NO_HAND: hand.score < SURE, CUT_OFF: hand.cut_off, "nearly edge-on": is_steep}
-        return reading._replace(doubt=next((reason for reason, holds in doubts.items() if holds), reading.doubt))
+        return reading._replace(doubt=first_reason(doubts) or reading.doubt)
 
     def read_outline(self, outline: np.ndarray, up: Any) -> Reading:
-        cues, proba, sides = self._cues(np.array([[shape_features(outline, up), shape_features(outline, up, True)]]))
-        left = bool(sides[0] < 0)
-        density = self.forest_.predict_density(cues)[0]
-        return Reading(
-            density, proba[0], upright_axes(up, left), None if cues[0, -1] < self.novelty_ else UNFAMILIAR, not left
-        )
+        return self._reading(up, *self._cues(_both_ways(outline, up)))
 
     def thumb_right(self, hand: Silhouette) -> bool:
-        """The thumb's side alone, from one look."""
-        return bool(self.projection_.transform(shape_features(hand.outline, hand.axis)[None])[0, _THUMB] >= 0)
+        """The thumb's side alone."""
+        return bool(_cues_of(self, hand)[2][0] > 0)
+
+    def _reading(self, up: Any, cues: np.ndarray, proba: np.ndarray, sides: np.ndarray) -> Reading:
+        left, doubt = bool(sides[0] < 0), None if cues[0, -1] < self.novelty_ else UNFAMILIAR
+        return Reading(self.forest_.predict_density(cues)[0], proba[0], upright_axes(up, left), doubt, not left)
 
     def _cues(self, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The forest's features, the poses' probabilities, and the thumbs' sides as -1 or 1."""
@@ -88,3 +85,14 @@ class SymmetricRecipe(OutlineRecipe, kind="symmetric_recipe"):
             mean[:, len(_MIRROR) :],
             sides,
         )
+
+
+def _both_ways(outline: np.ndarray, up: Any) -> np.ndarray:
+    """(1, 2, features): an outline as it is, and mirrored."""
+    return np.array([[shape_features(outline, up, mirror) for mirror in (False, True)]])
+
+
+@lru_cache(maxsize=16)
+def _cues_of(recipe: SymmetricRecipe, hand: Silhouette) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A tracker asks for a hand's thumb before it reads the hand. Both then share one run of the networks."""
+    return recipe._cues(_both_ways(hand.outline, hand.axis))

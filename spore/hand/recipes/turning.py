@@ -7,14 +7,14 @@ import cv2
 import numpy as np
 
 from spore.forests import Grid
+from spore.hand.crops import Crop
 from spore.hand.finding import Silhouette
 from spore.hand.geometry import Lens, angles_from_normal, normal_from_angles
 
 
 def upright_axes(up: tuple[float, float] | np.ndarray, mirror: bool = False) -> np.ndarray:
     """The axes in which `shape_features` measures a shape, as the columns of a 3 x 3 matrix in camera axes."""
-    side = -1 if mirror else 1
-    return np.array([[-side * up[1], up[0], 0], [-side * up[0], -up[1], 0], [0, 0, 1]])
+    return Crop(0, 1j * complex(*up)).axes * (-1 if mirror else 1, 1, 1)
 
 
 def angles_in(axes: np.ndarray, angles: np.ndarray) -> np.ndarray:
@@ -22,8 +22,9 @@ def angles_in(axes: np.ndarray, angles: np.ndarray) -> np.ndarray:
     return angles_from_normal((normal_from_angles(angles)[..., None, :] @ axes)[..., 0, :])
 
 
-def density_from(axes: np.ndarray, density: np.ndarray, grid: Grid) -> np.ndarray:
+def rotate_density(axes: np.ndarray, density: np.ndarray, grid: Grid) -> np.ndarray:
     """Express a density over the angles in `axes`, (3, 3), as one over the camera's, on the same grid."""
+    # Each of the camera's cells looks up where its normal lies in `axes`. `areas / level` is that map's Jacobian.
     normals, areas = _cells(grid)
     x, y, z = (axes.T.astype(np.float32) @ normals).reshape(3, *grid.shape)
     level = np.sqrt(x * x + z * z) + 1e-6
@@ -38,7 +39,7 @@ def density_from(axes: np.ndarray, density: np.ndarray, grid: Grid) -> np.ndarra
     return turned / turned.sum()
 
 
-def face_on(silhouette: Silhouette, lens: Lens) -> Silhouette:
+def rectify(silhouette: Silhouette, lens: Lens) -> Silhouette:
     """The outlines and axis that the camera would see, were it turned to look straight at the hand.
 
     A lens stretches what lies off its axis, and a model would take that for a tilt.

@@ -10,6 +10,7 @@ _NOISE_SIDE = 512
 
 def smooth_noise(shape: tuple[int, ...], grain: float, seed: int) -> np.ndarray:
     """A float32 field of deviation 1 with bumps about `grain` pixels wide and smaller ones on them."""
+    # Drawing noise is slow, so a seed only picks where one fixed tile is looked at, and turned how far.
     x, y, turn = seed % 509, seed // 509 % 503, seed % 97
     cos, sin = np.cos(turn) * 8 / grain, np.sin(turn) * 8 / grain
     view = np.array([[cos, -sin, x], [sin, cos, y]])

@@ -21,12 +21,21 @@ def render_masks(scenes: Scenes, size: tuple[int, int] = SIZE) -> np.ndarray:
     Parameters
     ----------
     scenes : Scenes
+        n hands.
     size : (width, height)
-        Pixels.
+        Pixels, up to 8,192 a side.
 
     Returns
     -------
-    (n, height, width) bool array
+    masks : (n, height, width) bool array
+        True on the hand and its bare arm.
+
+    Examples
+    --------
+    >>> from spore.hand.rendering import render_masks
+    >>> from spore.hand.scenes import Scenes
+    >>> render_masks(Scenes.of(["open", "v"]), (320, 240)).shape
+    (2, 240, 320)
     """
     check_size(size)
     masks = np.zeros((len(scenes), size[1], size[0]), np.uint8)
@@ -41,7 +50,20 @@ def render_masks(scenes: Scenes, size: tuple[int, int] = SIZE) -> np.ndarray:
 
 
 def iterate_masks(scenes: Scenes, size: tuple[int, int] = SIZE) -> Iterator[np.ndarray]:
-    """Yield the masks of `render_masks` one by one, in constant memory."""
+    """Render the masks of `render_masks` a few at a time, in constant memory.
+
+    Parameters
+    ----------
+    scenes : Scenes
+        Any number of hands.
+    size : (width, height)
+        Pixels.
+
+    Yields
+    ------
+    mask : (height, width) bool array
+        Each scene's in turn.
+    """
     for start in range(0, len(scenes), _BATCH):
         yield from render_masks(scenes[start : start + _BATCH], size)
 
@@ -49,9 +71,16 @@ def iterate_masks(scenes: Scenes, size: tuple[int, int] = SIZE) -> Iterator[np.n
 def render_depth(scenes: Scenes, size: tuple[int, int] = SIZE) -> np.ndarray:
     """Render depth along the camera's axis, with the whole forearm, bare or not.
 
+    Parameters
+    ----------
+    scenes : Scenes
+        n hands.
+    size : (width, height)
+        Pixels.
+
     Returns
     -------
-    (n, height, width) float32 array
+    depths : (n, height, width) float32 array
         Millimetres; 0 where there is no hand, as depth cameras have it.
     """
     check_size(size)
@@ -85,7 +114,7 @@ def _roughen(mask: np.ndarray, roughness: float, scale: float, seed: int) -> Non
     """Move the edge as a segmentation does: blurred, ragged, and on the whole too fat or too thin."""
     width = 2 * round(max(1.0, 2.2 * roughness * scale)) + 1
     soft = cv2.boxFilter(mask, cv2.CV_32F, (width, width))
-    bias = (seed * 0.618034 % 1 - 0.5) * 0.4
+    bias = (seed * 0.618034 % 1 - 0.5) * 0.4  # the golden ratio spreads successive seeds evenly
     level = 0.5 + min(roughness, 1.5) * (bias + 0.16 * smooth_noise(mask.shape, 8 * scale, seed))
     np.greater(soft, level.clip(0.03, 0.97), out=mask.view(bool))
 

@@ -8,7 +8,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from spore.hand.boxes import Box, reduce
+from spore.hand.boxes import Box, downscale
 from spore.hand.shipped import shipped_arrays
 from spore.hand.skin._colours import SHAPE, colour_cells
 from spore.methods.perceptron import product
@@ -85,7 +85,7 @@ class SkinModel:
 
     def segment(self, photo: np.ndarray, box: Box | None = None, size: int = 320) -> SkinMap:
         """Map the skin in a box of a BGR photo, or in all of it, on at most `size` pixels a side."""
-        small, origin, step = reduce(photo, box, size)
+        small, origin, step = downscale(photo, box, size)
         return SkinMap(cv2.GaussianBlur(cv2.LUT(self.log_odds(small), _PROBABILITIES), (5, 5), 0), origin, step)
 
     def mask(self, photo: np.ndarray) -> np.ndarray:
@@ -105,9 +105,26 @@ def histogram_skin() -> SkinModel:
     """Jones and Rehg's fixed model: the ratio of skin to other colours' histograms, in 32 cells a channel.
 
     The histograms count the UCI Skin Segmentation data set (Rajen Bhatt and Abhinav Dhall, CC BY 4.0).
+
+    Returns
+    -------
+    model : SkinModel
+        Its `mask(photo)` gives the (height, width) bool mask of a BGR photo's skin.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from spore.hand.skin import histogram_skin
+    >>> bool(histogram_skin().mask(np.full((8, 8, 3), (120, 150, 210), np.uint8)).all())
+    True
     """
     stored = shipped_arrays("skin_histograms")
-    counts = np.array([stored[name] / stored[name].sum() for name in ("skin", "other")], np.float32)
+    return from_histograms(stored["skin"], stored["other"])
+
+
+def from_histograms(skin: np.ndarray, other: np.ndarray) -> SkinModel:
+    """Jones and Rehg's model from the counts of skin and of other colours, (32, 32, 32) by blue, green and red."""
+    counts = np.array([skin / skin.sum(), other / other.sum()], np.float32)
     # They had a billion pixels; with a quarter of a million, most cells are empty until they are smoothed.
     skin, other = _smooth(counts)
     # These counts hold few kinds of light, so the threshold on their ratio is lenient.

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from spore.hand.boxes import Box, check_box, reduce
+from spore.hand.boxes import Box, check_box, downscale
 from spore.hand.skin.colours import SkinModel
 
 SIZE = 128  # pixels along a photo's longer side while its colours are learned
@@ -55,7 +55,7 @@ def _whitened(colours: np.ndarray, seed: np.ndarray) -> np.ndarray:
 def calibrate(photo: np.ndarray, box: Box) -> SkinModel:
     """Learn the colours of skin, or of a glove, from a box of a BGR photo that is mostly that."""
     x, y, width, height = check_box(box, photo.shape)
-    small, _, step = reduce(photo, None, SIZE)
+    small, _, step = downscale(photo, None, SIZE)
     inside = np.zeros(small.shape[:2], bool)
     top, left = min(int(y / step), small.shape[0] - 1), min(int(x / step), small.shape[1] - 1)
     inside[top : math.ceil((y + height) / step), left : math.ceil((x + width) / step)] = True

@@ -1,7 +1,7 @@
 """Hands in a video.
 
 For each of its `frames`, the `tracks` say which hand is which, with the `finders` for photos and for masks.
-`filters` then steady each hand's answers.
+`filters` then smooth each hand's answers.
 """
 
 from spore.hand.tracking.frames import Frame, track

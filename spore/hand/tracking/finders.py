@@ -10,8 +10,8 @@ from spore.hand.boxes import Box
 from spore.hand.crops import MARGIN
 from spore.hand.finding import Silhouette, regions
 from spore.hand.finding.cutting import cut, follow_palm, search_region
-from spore.hand.finding.masks import LEAST_SHARE, SURE, merit
-from spore.hand.finding.photos import SMALLEST_HAND, sightings_in
+from spore.hand.finding.masks import LEAST_SHARE, SURE, ranking_score
+from spore.hand.finding.photos import LEAST_PRESENT, SMALLEST_HAND
 from spore.hand.geometry import Lens
 from spore.hand.reader import settle
 from spore.hand.recipes import Recipe
@@ -37,17 +37,15 @@ class PhotoFinder:
         crop = last.sighting.next_crop
         crop = crop._replace(centre=crop.centre + complex(*shift))
         crop = last.sighting.crop if last.sighting.crop.distance(crop) < _STEADY else crop
-        sighting = settle(self.photo, crop, self.lens, _LOOSE)
+        sighting = self.recipe.confirm(settle(self.photo, crop, self.lens, _LOOSE))
         return self.recipe.outline(self.photo, sighting) if sighting.present > _STILL_PRESENT else None
 
-    def search(self, known: Sequence[Silhouette]) -> list[Silhouette]:
-        """The hands other than these, and what might be a known hand that has come back."""
+    def search(self, known: Sequence[Silhouette], any_lost: bool) -> list[Silhouette]:
+        """The hands other than these. While a track is lost, also anything faint that might be its hand."""
         seen = [hand.sighting for hand in known if hand.sighting is not None]
         smallest = max(min((hand.crop.side for hand in seen), default=0) / MARGIN / _SIZE_RANGE, SMALLEST_HAND)
-        return [
-            self.recipe.outline(self.photo, new)
-            for new in sightings_in(self.photo, self.lens, seen, smallest, _STILL_PRESENT)
-        ]
+        least = _STILL_PRESENT if any_lost else LEAST_PRESENT
+        return self.recipe.find_in_photo(self.photo, self.lens, seen, smallest, least)
 
 
 class MaskFinder:
@@ -62,21 +60,25 @@ class MaskFinder:
         part = region = regions.nearest(self._regions, centre, 3 * last.radius)
         if part is None:
             return None
-        for other in others:
+        for other in others:  # a region that holds two hands is cut half-way between their palms
             away = complex(*centre - other.centre)
-            if away and regions.depth(part, other.centre) > 0:
+            if away and regions.signed_distance(part, other.centre) > 0:
                 own = cut(part, complex(*centre) - away / 2, away / abs(away), complex(*centre))
                 part = own if len(own) > len(part) / 8 else part
         hand = follow_palm(part, centre, last, self._mask.shape)
         if hand is None or hand.score < SURE:  # it may have jumped or turned out of its last palm's reach
             fresh = search_region(part, self._mask.shape)
-            hand = fresh if fresh and (hand is None or merit(fresh) > merit(hand) + 1) else hand
+            hand = fresh if fresh and (hand is None or ranking_score(fresh) > ranking_score(hand) + 1) else hand
         if hand is None or abs(math.log2(hand.radius / last.radius)) > 1:
             return None
         return hand if part is region else replace(hand, cut_off=True)
 
-    def search(self, known: Sequence[Silhouette]) -> list[Silhouette]:
+    def search(self, known: Sequence[Silhouette], any_lost: bool) -> list[Silhouette]:
+        """The hands in regions that hold none of these."""
+        # Hands that share a region have outlines of one length, so this counts the regions that are taken.
         if len(self._regions) <= len({len(hand.region) for hand in known}):
             return []
         hands = self._recipe.find_in_mask(self._mask, self._face)
-        return [hand for hand in hands if all(regions.depth(hand.region, other.centre) < 0 for other in known)]
+        return [
+            hand for hand in hands if all(regions.signed_distance(hand.region, other.centre) < 0 for other in known)
+        ]

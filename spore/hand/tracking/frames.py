@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from spore.hand.boxes import Box, check_box
-from spore.hand.evidence import Options, angles_recipe, hand_of, observe
 from spore.hand.geometry import Lens
 from spore.hand.hand import Hand
+from spore.hand.observation import Options, angles_recipe, hand_of, observe
 from spore.hand.recipes import Recipe
 from spore.hand.skin import calibrate
 from spore.hand.tracking.filters import HandFilter
@@ -27,7 +27,8 @@ class Frame:
         From 0. A camera's indices skip the frames that were dropped as stale.
     time : float
         Seconds from the start.
-    image : (height, width, 3) uint8 BGR photo, or (height, width) bool mask
+    image : array
+        A (height, width, 3) uint8 BGR photo, or a (height, width) bool mask.
     hands : list of Hand
         Largest first, each with its `id`.
     """
@@ -63,6 +64,6 @@ def track(
         filters = {own.id: filters.get(own.id) or HandFilter(angles_recipe(recipe), smoothing) for own in seen}
         hands = []
         for own in seen:
-            evidence = filters[own.id].update(time, observe(recipe, own.hand, lens, options, own.left))
-            hands.append(hand_of(evidence, recipe.classes_, options.mirrored, own.id))
+            observation = filters[own.id].update(time, observe(recipe, own.hand, lens, options, own.left))
+            hands.append(hand_of(observation, recipe.classes_, options.mirrored, own.id))
         yield Frame(index, time, image, hands)

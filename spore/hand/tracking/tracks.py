@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from spore.hand.evidence import left_odds
 from spore.hand.finding import Silhouette
 from spore.hand.finding.photos import is_hand
-from spore.hand.tracking.filters import share_after
+from spore.hand.observation import left_odds
+from spore.hand.tracking.filters import smoothing_factor
 from spore.hand.tracking.finders import MaskFinder, PhotoFinder
 
 # In seconds:
@@ -19,12 +19,12 @@ _LOOK_AHEAD = 0.1  # for which a hand is taken to keep its speed
 _SIDE_SPAN = 0.7  # over which the evidence for left or right is averaged
 _PRESENCE_SPAN = 0.25  # and that for its being a hand at all
 
-_CLEAR = 6.0  # log odds: no frame counts for more
+_MAX_ODDS = 6.0  # log odds: no frame counts for more
 _OTHER_HAND = 1.5  # the mean log odds against a track's handedness at which it ends, and another begins
-_FADED = 0.5  # and the mean log odds of a hand, below which it was never one
+_LEAST_PRESENCE = 0.5  # and the mean log odds of a hand, below which it was never one
 _REACH = 12.0  # palm radii: how far a lost hand may come back from where it was heading
-_SHAPE = 8.0  # palm radii that count as much as a radian in every joint
 _NEAR = 4.0  # and how far if it is too blurred to pass for a new hand
+_SHAPE = 8.0  # palm radii that count as much as a radian in every joint
 
 
 @dataclass(eq=False)
@@ -35,50 +35,54 @@ class Track:
     ----------
     id : int
     hand : Silhouette
-        As it was at the time `seen`.
+        As it was at the time `last_seen`.
     left : bool
-    side : float
+    left_odds : float
         The running mean of its log odds of being a left hand.
     presence : float
         And of being a hand.
     velocity : (2,) array
         Pixels a second.
+    visible : bool
+        Whether it was in the last frame. If not, the track is lost, and waits for its hand to come back.
+    age : float
+        Seconds since it began.
     """
 
     id: int
     hand: Silhouette
-    seen: float
+    last_seen: float
     left: bool
-    side: float
+    left_odds: float
     presence: float
     velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
     visible: bool = True
-    watched: float = 0.0  # seconds
+    age: float = 0.0
 
     def shift(self, time: float) -> np.ndarray:
         """How far it should have moved by now."""
-        return self.velocity * min(time - self.seen, _LOOK_AHEAD)
+        return self.velocity * min(time - self.last_seen, _LOOK_AHEAD)
 
     def move(self, time: float, hand: Silhouette) -> None:
-        seconds = max(time - self.seen, 1e-4)
-        pace = share_after(3 * seconds, _LOOK_AHEAD)
+        seconds = max(time - self.last_seen, 1e-4)
+        pace = smoothing_factor(3 * seconds, _LOOK_AHEAD)
         self.velocity = self.velocity + pace * ((hand.centre - self.hand.centre) / seconds - self.velocity)
-        self.watched += seconds
+        self.age += seconds
         # A young track has only a plain mean of its frames to go by.
-        self.side += (_side_of(hand) - self.side) * min(seconds / min(self.watched + seconds, _SIDE_SPAN), 0.5)
+        self.left_odds += (_left_odds(hand) - self.left_odds) * min(seconds / min(self.age + seconds, _SIDE_SPAN), 0.5)
         self.presence += (_presence_of(hand) - self.presence) * min(seconds / _PRESENCE_SPAN, 0.3)
-        self.hand, self.seen, self.visible = hand, time, True
+        self.hand, self.last_seen, self.visible = hand, time, True
 
-    def distance(self, time: float, hand: Silhouette) -> float:
-        """How unlike this one a hand is: palm radii from where it should be, and more for another pose or side."""
+    def cost(self, time: float, hand: Silhouette) -> float:
+        """The cost of matching a hand: palm radii from where it should be, and more for another pose or side."""
         apart = math.dist(hand.centre, self.hand.centre + self.shift(time)) / self.hand.radius
         if hand.sighting is not None and self.hand.sighting is not None:
             apart += _SHAPE * float(np.abs(hand.sighting.radians - self.hand.sighting.radians).mean())
-        return apart + max(self._against(_side_of(hand)), 0) * _REACH / _CLEAR
+        return apart + max(self._against(_left_odds(hand)), 0) * _REACH / _MAX_ODDS
 
     @property
-    def is_mistaken(self) -> bool:
-        return self._against(self.side) > _OTHER_HAND
+    def is_other_hand(self) -> bool:
+        return self._against(self.left_odds) > _OTHER_HAND
 
     def _against(self, left_odds: float) -> float:
         return -left_odds if self.left else left_odds
@@ -94,7 +98,7 @@ class Tracks:
 
     def update(self, time: float, finder: PhotoFinder | MaskFinder) -> list[Track]:
         """The tracks that are in view in the next frame, largest first."""
-        self._tracks = [track for track in self._tracks if track.visible or time - track.seen < _MEMORY]
+        self._tracks = [track for track in self._tracks if track.visible or time - track.last_seen < _MEMORY]
         before = self._visible
         self._follow(time, finder)
         if len(self._visible) < len(before):
@@ -102,7 +106,8 @@ class Tracks:
         # Hands come and go in bursts. So searches start again after any change, and then grow rare.
         if not self._visible or time - self._searched >= min((time - self._changed) / 2, _LONGEST_WAIT):
             self._searched = time
-            self._admit(time, finder.search([track.hand for track in self._visible]))
+            known = [track.hand for track in self._visible]
+            self._associate(time, finder.search(known, any_lost=len(known) < len(self._tracks)))
         return sorted(self._visible, key=lambda track: -track.hand.area)
 
     def lose_all(self) -> None:
@@ -123,34 +128,34 @@ class Tracks:
         # Where one hand goes behind another, both tracks see the same: it belongs to the one that expected it.
         kept: list[Silhouette] = []
         self.lose_all()
-        for track in sorted(found, key=lambda track: track.distance(time, found[track]) if len(found) > 1 else 0):
+        for track in sorted(found, key=lambda track: track.cost(time, found[track]) if len(found) > 1 else 0):
             hand = found[track]
             if not any(_is_same(hand, other) for other in kept):
                 kept.append(hand)
                 # The hand that it has followed may be one that was hidden.
                 lost = [other for other in self._tracks if other not in tracks and not other.visible]
-                owner = min(track, *lost, key=lambda other: other.distance(time, hand)) if lost else track
+                owner = min(track, *lost, key=lambda other: other.cost(time, hand)) if lost else track
                 self._move(owner, time, hand)
 
     def _move(self, track: Track, time: float, hand: Silhouette) -> None:
         track.move(time, hand)
-        if track.presence < _FADED:
+        if track.presence < _LEAST_PRESENCE:
             self._tracks.remove(track)
-        elif track.is_mistaken and self._left is None:
+        elif track.is_other_hand and self._left is None:
             self._tracks.remove(track)
-            self._start(time, hand, track.side)
+            self._start(time, hand, track.left_odds)
 
-    def _admit(self, time: float, hands: list[Silhouette]) -> None:
+    def _associate(self, time: float, hands: list[Silhouette]) -> None:
         """Give new hands the ids of the lost tracks that they are most like, or else new ones."""
         lost = [track for track in self._tracks if not track.visible]
-        pairs = [(track.distance(time, hand), track, hand) for track in lost for hand in hands]
+        pairs = [(track.cost(time, hand), track, hand) for track in lost for hand in hands]
         n_before = len(self._visible)
         for distance, track, hand in sorted(pairs, key=lambda pair: pair[0]):
             if distance < (_REACH if _is_clear(hand) else _NEAR) and not track.visible and hand in hands:
                 track.move(time, hand)
                 hands.remove(hand)
         for hand in filter(_is_clear, hands):
-            self._start(time, hand, _side_of(hand))
+            self._start(time, hand, _left_odds(hand))
         self._changed = time if len(self._visible) > n_before else self._changed
 
     def _start(self, time: float, hand: Silhouette, side: float) -> None:
@@ -158,12 +163,12 @@ class Tracks:
         self._tracks.append(Track(next(self._ids), hand, time, left, side, _presence_of(hand)))
 
 
-def _side_of(hand: Silhouette) -> float:
-    return min(max(left_odds(hand), -_CLEAR), _CLEAR)
+def _left_odds(hand: Silhouette) -> float:
+    return min(max(left_odds(hand), -_MAX_ODDS), _MAX_ODDS)
 
 
 def _presence_of(hand: Silhouette) -> float:
-    return _CLEAR if hand.sighting is None else min(hand.sighting.present, _CLEAR)
+    return _MAX_ODDS if hand.sighting is None else min(hand.sighting.present, _MAX_ODDS)
 
 
 def _is_clear(hand: Silhouette) -> bool:

@@ -17,6 +17,7 @@ from spore.hand.rendering import render_masks
 from spore.hand.scenes import Scenes
 from spore.hand.shading import render_photos
 from spore.hand.video import Video, write_video
+from spore.methods.projection import Projection
 
 SHAPE, SPRITE = (240, 480), (140, 140)
 WALL = np.full((*SHAPE, 3), (120, 95, 70), np.uint8)
@@ -181,3 +182,10 @@ def test_a_real_signers_hands_are_followed(real_data):
     reference = np.loadtxt(real_data / "videos" / "studio.boxes.csv", delimiter=",", skiprows=1)
     boxes = sorted(reference[reference[:, 0] == frame.index, 1:].tolist())
     np.testing.assert_allclose(sorted(hand.box for hand in frame.hands), boxes, atol=40)
+
+
+def test_a_tracked_mask_is_projected_once_a_frame(monkeypatch):
+    calls, outputs = [], Projection._outputs
+    next(spore.track([mask_of(hand_at(100))]))  # loading a model tries it out
+    monkeypatch.setattr(Projection, "_outputs", lambda *arguments: calls.append(1) or outputs(*arguments))
+    assert len(places([mask_of(hand_at(100))] * 5)) == len(calls)

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from spore.hand.batches import map_images
-from spore.hand.boxes import middle
+from spore.hand.boxes import centre_of
 from spore.hand.crops import Crop
 from spore.hand.images import ImageLike
+from spore.hand.io.batches import map_images
 
 MOST_TILES = 600
 _SIDE, _CAPTION = 112, 18  # pixels
@@ -29,7 +29,7 @@ def contact_sheet(
         found = boxes[rows[place]].any()
         box = boxes[rows[place]] if found else (0, 0, image.shape[1], image.shape[0])
         photo = image if image.ndim == 3 else cv2.cvtColor(image * np.uint8(255), cv2.COLOR_GRAY2BGR)
-        picture = Crop(complex(*middle(box)), max(box[2:]) * (1.3 if found else 1)).cut(photo, _SIDE)
+        picture = Crop(complex(*centre_of(box)), max(box[2:]) * (1.3 if found else 1)).cut(photo, _SIDE)
         picture = cv2.copyMakeBorder(picture, 0, _CAPTION, 0, 2, cv2.BORDER_CONSTANT)
         text, ink = (captions[rows[place]], _INK) if found else ("left out", _MISSED)
         return cv2.putText(picture, text, (2, _SIDE + 12), cv2.FONT_HERSHEY_SIMPLEX, 0.4, ink, 1, cv2.LINE_AA)

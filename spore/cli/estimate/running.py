@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from spore.cli import options
-from spore.cli.messages import MISTAKE, count, describe, printable, progress, say
-from spore.cli.rows import Row, RowFormat
-from spore.cli.sources import OVERLAY_COMMENT, Source
+from spore.cli.estimate.rows import Row, RowFormat
+from spore.cli.estimate.sources import OVERLAY_COMMENT, Source
+from spore.cli.messages import USAGE_ERROR, count, describe, printable, progress, say
 from spore.hand.drawing import draw
 from spore.hand.estimator import HandEstimator
 from spore.hand.images import read_image, write_image
@@ -27,7 +27,7 @@ from spore.parallel.streams import map_in_order
 
 def estimate_all(sources: Sequence[Source], arguments: Namespace) -> int:
     """Print every source's rows, and return the exit code. A source that fails is named, and the rest are done."""
-    reader = _Reader(
+    runner = _Runner(
         options.hand_model(arguments.model),
         {name: getattr(arguments, name) for name in ("fov", "joints", "hand", "mirrored", "box", "face")},
         SMOOTHING if arguments.smoothing is None else arguments.smoothing,
@@ -35,7 +35,7 @@ def estimate_all(sources: Sequence[Source], arguments: Namespace) -> int:
         arguments.show,
     )
     failures = 0
-    for source, outcome in zip(sources, reader.outcomes(sources, arguments.jobs), strict=True):
+    for source, outcome in zip(sources, runner.outcomes(sources, arguments.jobs), strict=True):
         if isinstance(outcome, Exception):
             cause = describe(outcome)
             say(f"spore: {cause}" if source.name in cause else f"spore: {source.name}: {cause}")
@@ -44,11 +44,13 @@ def estimate_all(sources: Sequence[Source], arguments: Namespace) -> int:
             say(f"{source.name}: no hand found")
     if failures and len(sources) > 1:
         say(f"spore: {failures:,} of {count(len(sources), 'source')} failed")
-    return MISTAKE if failures else 0
+    return USAGE_ERROR if failures else 0
 
 
 @dataclass(frozen=True)
-class _Reader:
+class _Runner:
+    """Reads sources with one model, and prints and draws what it finds."""
+
     model: HandEstimator
     keywords: dict[str, Any]  # of `estimate` and `track`
     smoothing: float

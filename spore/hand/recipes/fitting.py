@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from spore import metrics
-from spore.hand.batches import check_images, map_images
 from spore.hand.images import ImageLike, read_image
+from spore.hand.io.batches import check_images, map_images
 from spore.hand.papers.contours import PaperRecipe
 from spore.hand.recipes import DefaultRecipe, PhotoRecipe, Recipe, ShippedRecipe
 from spore.hand.recipes.targets import HandTargets
@@ -27,7 +27,7 @@ def recipe_for(
     check_images(images)
     if fitted is not None and not isinstance(fitted, ShippedRecipe):
         return fitted, images
-    rest = iter(images)
+    rest = iter(images)  # a stream can be read only once, so its first image is put back afterwards
     first = list(itertools.islice(rest, 1))
     is_mask = all(read_image(image, order).ndim == 2 for image in first)
     images = images if isinstance(images, Sequence | np.ndarray) else itertools.chain(first, rest)
@@ -37,7 +37,7 @@ def recipe_for(
     return kind(**{name: value for name, value in parameters.items() if name != "recipe"}), images
 
 
-def teach(
+def fit_recipe(
     parameters: dict[str, Any],
     images: Iterable[ImageLike],
     angles: ArrayLike | None,

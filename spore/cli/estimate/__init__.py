@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from spore.cli.estimating import estimate_all
-    from spore.cli.sources import list_sources
+    from spore.cli.estimate.running import estimate_all
+    from spore.cli.estimate.sources import list_sources
 
     return estimate_all(list_sources(arguments.sources, arguments.overlay, arguments.model), arguments)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import quote
 
-from spore.cli.paths import check_outputs, files_in, is_inside, make_folder, mirrored
+from spore.cli.paths import check_outputs, files_in, is_inside, make_folder, output_paths
 from spore.hand.images import IMAGE_SUFFIXES, PHOTO_SUFFIXES
 from spore.hand.io.decoding import is_picture
 from spore.hand.video import VIDEO_SUFFIXES, is_url, without_password
@@ -55,7 +55,7 @@ def list_sources(names: Sequence[str], overlay: Path | None, model: Path | None)
             raise ValueError(f"{overlay}: the overlay of {kind} must be {kind}, such as {example}")
         overlays = [overlay]
     else:
-        overlays = mirrored(paths, overlay, map(_overlay_suffix, sources))
+        overlays = output_paths(paths, overlay, map(_overlay_suffix, sources))
     check_outputs(overlays, [*(source.path for source in sources if not source.is_live), model])
     for folder in sorted({path.parent for path in overlays}):
         make_folder(folder)

@@ -1,10 +1,10 @@
-"""Gather what one image says of one hand, and make a `Hand` of it. A tracker steadies it in between."""
+"""Observe one hand in one image, and make a `Hand` of that. In a video, a filter smooths it in between."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -14,12 +14,12 @@ from spore.hand.finding import Silhouette
 from spore.hand.geometry import Lens, angles_from_normal, check_fov, cross, hand_rotation, normal_from_angles
 from spore.hand.hand import Hand, expected_error
 from spore.hand.recipes import Reading, Recipe, ShippedRecipe
-from spore.hand.recipes.turning import density_from
+from spore.hand.recipes.turning import rotate_density
 from spore.hand.shipped import shipped_model
 from spore.stored import require
 
 if TYPE_CHECKING:
-    from spore.hand.joints import JointEstimator
+    from spore.hand.joints import JointEstimator, Joints
 
 _MASK_SIDE = 2.0  # log odds: what a mask's thumb says of left or right, since most masks show a palm
 _MODE_WIDTH = 25.0  # degrees round a fitted hand's normal, within which a mask's mode is on its side
@@ -54,14 +54,16 @@ class Articulation(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class Observation:
     """One hand in camera axes.
 
     Attributes
     ----------
     density : array on `grid`
+        The posterior, whose median or mode is `angles`.
     along : (3,) array
         From the wrist to the fingers.
+    proba : (poses,) array, or None
     left : bool
         As the picture shows it.
     """
@@ -79,6 +81,7 @@ class Evidence:
 
 
 def shipped_recipe() -> ShippedRecipe:
+    """The recipe of `HandEstimator.pretrained`."""
     return shipped_model("hands").recipe_
 
 
@@ -94,9 +97,9 @@ def left_odds(hand: Silhouette) -> float:
     return -_MASK_SIDE if shipped_recipe().masks.thumb_right(hand) else _MASK_SIDE
 
 
-def observe(recipe: Recipe, hand: Silhouette, lens: Lens | None, options: Options, left: bool | None) -> Evidence:
+def observe(recipe: Recipe, hand: Silhouette, lens: Lens | None, options: Options, left: bool | None) -> Observation:
     """Read a found hand, which is known to be `left` or right, or not known."""
-    if hand.sighting is not None and left is not None:
+    if hand.sighting is not None and left is not None and left != (hand.sighting.left > 0):
         hand = replace(hand, sighting=hand.sighting.as_hand(left))
     sight = None if lens is None else lens.sight(complex(*hand.centre))
     own, source = recipe.read(hand, lens), angles_recipe(recipe)
@@ -106,9 +109,12 @@ def observe(recipe: Recipe, hand: Silhouette, lens: Lens | None, options: Option
         thumb_right = sighting.thumb_right
     else:
         thumb_right = shipped_recipe().masks.thumb_right(hand) if reading.thumb_right is None else reading.thumb_right
-    articulation = _articulation(hand, options, left) if options.joints else None
-    if sighting is None and options.hand is not None and not source.is_taught:
-        reading = _one_mode(reading, source.grid_, hand, options.left)
+    articulation, fitted = None, None
+    if sighting is None and options.hand is not None and not source.is_user_trained:
+        fitted = _fit_joints(_shipped_joints(), hand, left)
+        reading = _one_mode(reading, source.grid_, fitted)
+    if options.joints:
+        articulation = _articulation(hand, options.joints, left, fitted)
     density = density_of(reading, source.grid_, sight)
     angles = point_of(source, density)
 
@@ -117,18 +123,18 @@ def observe(recipe: Recipe, hand: Silhouette, lens: Lens | None, options: Option
     else:
         along = (sighting.crop.axes if sight is None else sight @ sighting.crop.axes) @ sighting.plane[:, 1]
     doubt = own.doubt
-    if doubt is None and expected_error(density, source.grid_, angles) > recipe.widest_spread_of(hand):
+    if doubt is None and expected_error(density, source.grid_, angles) > recipe.max_spread(hand):
         doubt = "its orientation is uncertain"
     if left is None:
         left = not thumb_right if sighting is None else sighting.left > 0
-    return Evidence(hand, source.grid_, density, angles, along, own.proba, left, thumb_right, doubt, articulation)
+    return Observation(hand, source.grid_, density, angles, along, own.proba, left, thumb_right, doubt, articulation)
 
 
 def density_of(reading: Reading, grid: Grid, sight: np.ndarray | None = None) -> np.ndarray:
     """A reading's density in camera axes, where `sight` takes the line of sight's to those."""
     assert reading.density is not None
     axes = reading.axes if sight is None else sight if reading.axes is None else sight @ reading.axes
-    return reading.density if axes is None else density_from(axes, reading.density, grid)
+    return reading.density if axes is None else rotate_density(axes, reading.density, grid)
 
 
 def point_of(recipe: Recipe, density: np.ndarray) -> tuple[float, float]:
@@ -137,16 +143,17 @@ def point_of(recipe: Recipe, density: np.ndarray) -> tuple[float, float]:
     return azimuth, elevation
 
 
-def hand_of(evidence: Evidence, classes: np.ndarray, mirrored: bool, id: int | None = None) -> Hand:
+def hand_of(observation: Observation, classes: np.ndarray, mirrored: bool, id: int | None = None) -> Hand:
     """The answer, in which the angles, the roll and the landmarks in space all follow from one rotation."""
-    normal, silhouette, proba = normal_from_angles(evidence.angles), evidence.silhouette, evidence.proba
-    along = evidence.along - normal * (normal @ evidence.along)
-    roll, back = math.degrees(math.atan2(-along[0], along[1])), evidence.left == evidence.thumb_right
+    normal, silhouette, proba = normal_from_angles(observation.angles), observation.silhouette, observation.proba
+    along = observation.along - normal * (normal @ observation.along)  # brought into the hand's plane
+    roll = math.degrees(math.atan2(-along[0], along[1]))
+    back = observation.left == observation.thumb_right  # a left palm has its thumb on the left
     names, fields = classes.tolist(), {}
-    if (joints := evidence.articulation) is not None:
+    if (joints := observation.articulation) is not None:
         along /= math.hypot(*along)
         across = cross(along, normal)
-        frame = np.array([across if evidence.thumb_right else -across, along, -normal if back else normal])
+        frame = np.array([across if observation.thumb_right else -across, along, -normal if back else normal])
         fields = {
             "joints": dict(zip(JOINT_NAMES, joints.joints.tolist(), strict=True)),
             "landmarks": joints.landmarks,
@@ -154,37 +161,44 @@ def hand_of(evidence: Evidence, classes: np.ndarray, mirrored: bool, id: int | N
             "joint_reliability": joints.reliability,
         }
     return Hand(
-        azimuth=evidence.angles[0],
-        elevation=evidence.angles[1],
+        azimuth=observation.angles[0],
+        elevation=observation.angles[1],
         roll=roll,
-        posterior=evidence.density,
-        grid=evidence.grid,
+        posterior=observation.density,
+        grid=observation.grid,
         pose=None if proba is None else names[proba.argmax()],
         pose_probabilities={} if proba is None else dict(zip(names, proba.tolist(), strict=True)),
-        thumb="right" if evidence.thumb_right else "left",
-        handedness="left" if evidence.left != mirrored else "right",
+        thumb="right" if observation.thumb_right else "left",
+        handedness="left" if observation.left != mirrored else "right",
         back=back,
         box=silhouette.box,
         centre=tuple(silhouette.centre.tolist()),
         mask=silhouette.mask,
         outline=silhouette.outline,
-        doubt=evidence.doubt,
+        doubt=observation.doubt,
         id=id,
         **fields,
     )
 
 
-def _articulation(hand: Silhouette, options: Options, left: bool | None) -> Articulation:
-    """The reader's joints in a photo. In a mask, or by a user's own joint model, those that fit the outline."""
-    if (sighting := hand.sighting) is not None and not hasattr(options.joints, "read"):
+def _articulation(hand: Silhouette, model: Any, left: bool | None, fitted: Joints | None) -> Articulation:
+    """The reader's joints in a photo. In a mask, or by a user's own joint `model`, those that fit the outline.
+
+    `fitted` is the shipped model's fit, if that has been made already.
+    """
+    if hasattr(model, "read"):
+        fitted = _fit_joints(model, hand, left if hand.sighting is None else hand.sighting.left > 0)
+    elif (sighting := hand.sighting) is not None:
         shape = (sighting.points - sighting.points[0]) @ sighting.plane / sighting.scale
         reliability = shipped_recipe().joint_reliability(sighting)
         return Articulation(sighting.joints, sighting.landmarks, _as_right(shape, sighting.left > 0), reliability)
-    model = options.joints if hasattr(options.joints, "read") else _shipped_joints()
-    left = sighting.left > 0 if sighting is not None else left
-    found = model.read(hand, hand=None if left is None else "left" if left else "right")
-    shape = _as_right(found.landmarks_3d @ plane_axes(found.landmarks_3d), found.hand == "left")
-    return Articulation(np.array(list(found.angles.values())), found.landmarks, shape, found.reliability)
+    fitted = fitted or _fit_joints(_shipped_joints(), hand, left)
+    shape = _as_right(fitted.landmarks_3d @ plane_axes(fitted.landmarks_3d), fitted.hand == "left")
+    return Articulation(np.array(list(fitted.angles.values())), fitted.landmarks, shape, fitted.reliability)
+
+
+def _fit_joints(model: JointEstimator, hand: Silhouette, left: bool | None) -> Joints:
+    return model.read(hand, hand=None if left is None else "left" if left else "right")
 
 
 def _shipped_joints() -> JointEstimator:
@@ -197,11 +211,9 @@ def _as_right(shape: np.ndarray, left: bool) -> np.ndarray:
     return shape * (1, 1, -1) if left else shape
 
 
-def _one_mode(reading: Reading, grid: Grid, hand: Silhouette, left: bool | None) -> Reading:
-    """Keep the one of a mask's two mirror modes that lies on the side of a 3D hand, left or right, fitted to it."""
-    fitted = _shipped_joints().read(hand, hand="left" if left else "right").landmarks_3d
+def _one_mode(reading: Reading, grid: Grid, fitted: Joints) -> Reading:
+    """A tilt and its opposite cast one mask. Keep the mode that lies on the side of a 3D hand fitted to it."""
+    near_fit = grid.gaussian(angles_from_normal(plane_axes(fitted.landmarks_3d)[:, 2]), _MODE_WIDTH)[0]
     density = density_of(reading, grid)
-    density = (density + density[::-1, ::-1]) * grid.gaussian(
-        angles_from_normal(plane_axes(fitted)[:, 2]), _MODE_WIDTH
-    )[0]
+    density = (density + density[::-1, ::-1]) * near_fit
     return reading._replace(density=density / density.sum(), axes=None)

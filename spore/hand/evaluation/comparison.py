@@ -7,7 +7,7 @@ import numpy as np
 from spore import metrics
 from spore.baselines import paper_methods
 from spore.hand.estimator import HandEstimator
-from spore.hand.evaluation import Evaluation
+from spore.hand.evaluation.scores import Evaluation
 from spore.hand.labels import ANGLES, Labels
 from spore.hand.recipes.targets import HandTargets
 from spore.methods.comparison import Comparison, Score, compare

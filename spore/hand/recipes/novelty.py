@@ -14,7 +14,7 @@ _LEAST_LIMIT = 0.055  # one sitting's photos are more alike than one person's si
 
 
 @dataclass(frozen=True, eq=False)
-class Familiarity(Stored, kind="familiarity"):
+class NoveltyDetector(Stored, kind="familiarity"):
     """Some `examples`' features as unit vectors, their `poses` as numbers, and a `limit` on the cosine distance."""
 
     examples: np.ndarray
@@ -28,7 +28,7 @@ class Familiarity(Stored, kind="familiarity"):
     @classmethod
     def of(cls, X: np.ndarray, targets: HandTargets) -> Self:
         """The limit is how far a hand usually lies from the nearest one of its pose in another group."""
-        X = unit(X)
+        X = normalize(X)
         poses = np.zeros(len(X), int) if targets.poses is None else np.unique(targets.poses, return_inverse=True)[1]
         kept, distances = [], []
         for pose in range(poses.max() + 1):
@@ -43,8 +43,9 @@ class Familiarity(Stored, kind="familiarity"):
     def distance(self, features: np.ndarray, pose: int | None = None) -> float:
         """From a hand to the nearest example: of one pose, or of any."""
         examples = self.examples if pose is None else self.examples[self.poses == pose]
-        return 1 - float((examples @ unit(features)).max(initial=-1))
+        return 1 - float((examples @ normalize(features)).max(initial=-1))
 
 
-def unit(X: np.ndarray) -> np.ndarray:
+def normalize(X: np.ndarray) -> np.ndarray:
+    """Rows of length 1."""
     return X / (np.linalg.norm(X, axis=-1, keepdims=True) + 1e-9)
