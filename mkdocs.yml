@@ -1,13 +1,13 @@
 site_name: spore
 site_dir: build/site
 use_directory_urls: false  # so that the built pages also open as plain files
-exclude_docs: "*.py"
+exclude_docs: "*.py*"
 watch: [spore]
 
 theme:
   name: readthedocs
   highlightjs: false  # Pygments colours the code at build time
-  navigation_depth: 3
+  navigation_depth: 4
 extra_css: [style.css]
 
 validation:
@@ -28,11 +28,14 @@ plugins:
         python:
           options:
             force_inspection: true  # the forests' docstrings get their inherited parameters at run time
+            extensions: [docs/api_extension.py]
+            merge_init_into_class: true
+            line_length: 100
             docstring_style: numpy
             docstring_section_style: list
             docstring_options: {warn_missing_types: false}
             inherited_members: true
-            filters: ["!^_", "!_$"]  # fitted attributes are described in their class's docstring
+            filters: ["!^_", "!_$", "!get_metadata_routing"]  # fitted attributes are described in their class's docstring
             heading_level: 3
             show_root_heading: true
             show_bases: false
