@@ -25,6 +25,7 @@ from spore.stored import Stored, require
 FORMAT_VERSION = 2
 MAX_BYTES = 16 << 30  # of all arrays, in memory
 MAX_JSON_BYTES = 256 << 20
+_SMALL_JSON = 4 << 20  # bytes. A longer description must also be in proportion to its file, so it is not deflated.
 _LARGE_FILE = 32 << 20  # bytes. Its arrays are inflated side by side.
 _CHUNK = 1 << 16  # items
 _MOST_INFLATED = 1032  # bytes that one deflated byte can stand for
@@ -38,10 +39,12 @@ class _TooNew(Exception):
 def save(model: Stored, path: str | os.PathLike[str]) -> None:
     """Write `model` to `path`, atomically. The same model always gives the same bytes."""
     arrays: list[np.ndarray] = []
-    document = {"format": "spore", "version": FORMAT_VERSION, "model": _describe(model, arrays)}
+    text = json.dumps({"format": "spore", "version": FORMAT_VERSION, "model": _describe(model, arrays)})
+    require(len(text) <= MAX_JSON_BYTES, f"a model file holds at most {MAX_JSON_BYTES >> 20} MB of names and labels")
     require(sum(array.nbytes for array in arrays) <= MAX_BYTES, f"a model file holds at most {MAX_BYTES >> 30} GB")
     with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
-        archive.writestr(zipfile.ZipInfo("model.json"), json.dumps(document), zipfile.ZIP_DEFLATED)
+        method = zipfile.ZIP_DEFLATED if len(text) <= _SMALL_JSON else zipfile.ZIP_STORED
+        archive.writestr(zipfile.ZipInfo("model.json"), text, method)
         for number, array in enumerate(arrays):
             content = io.BytesIO()
             np.save(content, _narrowest(array), allow_pickle=False)
@@ -53,23 +56,48 @@ def load(path: str | os.PathLike[str], find_kind: Callable[[str], type[Stored] |
     with Path(path).open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                size = os.fstat(file.fileno()).st_size
-                require(all(member.compress_size <= size for member in archive.infolist()), "it is cut short")
-                require(archive.getinfo("model.json").file_size <= MAX_JSON_BYTES, "its description is too large")
-                document = json.loads(archive.read("model.json"))
-                require(document["format"] == "spore", "it is another program's file")
-                if document["version"] > FORMAT_VERSION:
-                    raise _TooNew(
-                        f"has model format {document['version']}, and this spore reads up to {FORMAT_VERSION}:"
-                    )
-                described = from_version_1(document["model"]) if document["version"] == 1 else document["model"]
-                model = _Reader(archive, find_kind).build(described)
+                _check_sizes(archive, os.fstat(file.fileno()).st_size)
+                model = _Reader(archive, find_kind).build(_read_description(archive))
+                require(isinstance(model, Stored), "it holds no model")
                 require(getattr(model, "__sklearn_is_fitted__", bool)(), "it holds no fitted model")
                 return model
         except _TooNew as error:
             raise ValueError(f"{path} {error} upgrade spore") from None
+        except MemoryError:  # which says nothing against the file
+            raise
         except Exception as error:  # A damaged file can fail anywhere, from zlib to an estimator's own checks.
-            raise ValueError(f"{path} is damaged, or is not a spore model: {error}") from error
+            raise ValueError(f"{path} is damaged, or is not a spore model: {describe_damage(error)}") from error
+
+
+def describe_damage(error: Exception) -> str:
+    """What an error in reading a file says of the file."""
+    if isinstance(error, RecursionError):
+        return "it is nested too deeply"
+    if isinstance(error, KeyError) and " " not in str(error):  # zipfile's own is a sentence
+        return f"it lacks the entry {error}"
+    return str(error) or type(error).__name__
+
+
+def _check_sizes(archive: zipfile.ZipFile, size: int) -> None:
+    """Refuse a zip bomb before any of it is inflated."""
+    members = archive.infolist()
+    require(sum(member.compress_size for member in members) <= size, "it is cut short, or its members overlap")
+    methods = {member.compress_type for member in members}
+    require(methods <= {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}, "it is compressed by a method other than deflate")
+    limit = min(_SMALL_JSON + 100 * size, MAX_JSON_BYTES)
+    require(archive.getinfo("model.json").file_size <= limit, f"its description is over {limit:,} bytes")
+
+
+def _read_description(archive: zipfile.ZipFile) -> Any:
+    """The model in `model.json`, in the current version."""
+    with archive.open("model.json") as member:  # `archive.read` would inflate past the size that was checked
+        document = json.loads(member.read(archive.getinfo("model.json").file_size))
+    require(isinstance(document, dict) and document.get("format") == "spore", "it is another program's file")
+    version = document["version"]
+    require(type(version) is int and version > 0, f"its version is {version!r:.20}")
+    if version > FORMAT_VERSION:
+        raise _TooNew(f"has model format {version}, and this spore reads up to {FORMAT_VERSION}:")
+    return from_version_1(document["model"]) if version == 1 else document["model"]
 
 
 def _describe(value: Any, arrays: list[np.ndarray]) -> Any:
@@ -170,13 +198,18 @@ class _Reader:
 
     def read_array(self, name: str, dtype: np.dtype) -> np.ndarray:
         """Memory is taken only for bytes that the file can hold, whatever its headers claim."""
+        require(name in self.unread, f"{name} is missing, or is used twice")
         self.unread.remove(name)
         with self.archive.open(name) as member:
             np.lib.format.read_magic(member)
-            shape, _, stored = np.lib.format.read_array_header_1_0(member)
-            require(stored == dtype or stored.str[1:] in _NARROW.get(dtype.kind, ()), f"{name} has the wrong type")
+            shape, is_fortran, stored = np.lib.format.read_array_header_1_0(member)
+            is_type = stored == dtype or stored.str[1:] in _NARROW.get(dtype.kind, ())
+            require(is_type and dtype.kind in "biufSUmM" and dtype.itemsize, f"{name} has the wrong type")
+            # An empty array has no bytes to bear its other axes out, and code may size its results by those.
+            is_shape = min(shape, default=0) >= 0 and (all(shape) or max(shape) <= _CHUNK)
+            require(is_shape and not is_fortran, f"{name} has an impossible shape, or is not in C order")
             self.n_bytes += math.prod(shape) * dtype.itemsize
-            require(min(shape, default=0) >= 0 and self.n_bytes <= MAX_BYTES, f"it is over {MAX_BYTES >> 30} GB")
+            require(self.n_bytes <= MAX_BYTES, f"it is over {MAX_BYTES >> 30} GB")
             entry = self.archive.getinfo(name)
             n_stored = math.prod(shape) * stored.itemsize
             require(n_stored <= min(entry.file_size, _MOST_INFLATED * entry.compress_size), f"{name} is cut short")

@@ -12,6 +12,7 @@ from spore.hand.papers.moments import hu_moments, unsigned
 from spore.hand.rendering import iterate_masks
 from spore.hand.scenes import Scenes
 from spore.methods.specialized_maps import Selection, SpecializedMaps
+from spore.stored import require
 
 _FEEDBACK_SIZE = (96, 96)
 # A view changes the moments far more than a joint does. So the maps start by sharing out the views.
@@ -171,6 +172,11 @@ class PaperJointEstimator(Estimator, kind="paper_joint_estimator"):
         chosen = self.maps_.select(unsigned(seen), lambda _: unsigned(rendered))
         hypotheses = from_opposite_side(hypotheses, rendered[:, 6].reshape(len(seen), -1) * seen[:, 6:] < 0)
         return replace(chosen, prediction=hypotheses[np.arange(len(seen)), chosen.index], hypotheses=hypotheses)
+
+    def _check_loaded(self) -> None:
+        """Reading any shape shows whether the parts fit each other."""
+        for feedback in False, True:
+            require(self.predict([np.tri(8, dtype=bool)], feedback).shape == (1, 24), "bad angles")
 
     def _angles(self, scores: np.ndarray) -> np.ndarray:
         return self.mean_ + scores @ self.components_ / _WEIGHTS

@@ -3,8 +3,6 @@ import io
 import json
 import pickle
 import re
-import subprocess
-import sys
 import zipfile
 from pathlib import Path
 
@@ -99,12 +97,38 @@ def test_a_full_disk_leaves_the_old_file(saved, monkeypatch):
     assert saved.read_bytes() == before and list(saved.parent.iterdir()) == [saved]
 
 
-def test_damaged_files_never_crash_or_take_much_memory():
-    printed = subprocess.check_output(
-        [sys.executable, "-Xtracemalloc", Path(__file__).with_name("fuzzing.py"), "1000"], text=True, timeout=200
-    )
-    refused, loaded, megabytes = map(int, re.findall(r"\d+", printed))
-    assert refused > 500 and loaded > 50 and megabytes < 100
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda document, arrays: document.pop("model"), "lacks the entry 'model'"),
+        (lambda document, arrays: document.update(version=0), "its version is 0"),
+        (lambda document, arrays: document.update(model=[1]), "holds no model"),
+        (lambda document, arrays: document.update(model=json.loads("[" * 600 + "]" * 600)), "nested too deeply"),
+        (lambda document, arrays: arrays.pop("0.npy"), "0.npy is missing"),
+        (lambda document, arrays: arrays.update({"0.npy": np.empty((2**40, 0), "u1")}), "impossible shape"),
+        (lambda document, arrays: arrays.update({"0.npy": np.eye(2, dtype="u1", order="F")}), "not in C order"),
+    ],
+)
+def test_damage_is_named(saved, change, message):
+    rewrite(saved, change)
+    with pytest.raises(ValueError, match=message):
+        spore.load(saved)
+
+
+@pytest.mark.parametrize(
+    ("method", "message"), [(zipfile.ZIP_DEFLATED, "description is over"), (zipfile.ZIP_BZIP2, "other than deflate")]
+)
+def test_a_zip_bomb_is_refused(saved, method, message):
+    with zipfile.ZipFile(saved, "w", method) as archive:
+        archive.writestr("model.json", "[" + "[], " * 2_000_000 + "0]")
+    with pytest.raises(ValueError, match=message):
+        spore.load(saved)
+
+
+def test_a_long_description_that_would_deflate_like_a_bomb_is_saved_so_that_it_loads(tmp_path):
+    frame = pd.DataFrame({"a" * 8_000_000: [0.0, 1]})
+    spore.ForestRegressor(1).fit(frame, [0, 1]).save(tmp_path / "long.spore")
+    assert list(spore.load(tmp_path / "long.spore").feature_names_in_) == list(frame)
 
 
 def test_saving_again_keeps_a_file_private(saved):

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -86,3 +88,20 @@ def test_text_and_unknown_losses_are_refused_by_name(table, frame):
     with pytest.raises(ValueError, match="text features"):
         X = frame.X[["the age", "town"]].astype({"town": str})
         spore.convert(catboost.CatBoostClassifier(**SMALL, text_features=["town"]).fit(X, frame.y > 0))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda info, tree: info["float_features"][0].update(flat_feature_index=2**40), "index is out of range"),
+        (lambda info, tree: tree.update(splits=tree["splits"][:1] * 40, leaf_values=[]), "fewer values than leaves"),
+    ],
+)
+def test_a_count_that_the_file_does_not_bear_out_is_refused(table, tmp_path, change, message):
+    path = tmp_path / "model.json"
+    catboost.CatBoostRegressor(**SMALL).fit(table.X, table.y["real"]).save_model(path, format="json")
+    document = json.loads(path.read_text())
+    change(document["features_info"], document["oblivious_trees"][0])
+    path.write_text(json.dumps(document))
+    with pytest.raises(ValueError, match=message):
+        spore.convert(path)

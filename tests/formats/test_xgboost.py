@@ -111,6 +111,11 @@ def test_labels_that_xgboost_cuts_short_must_come_as_in_training(frame, convert)
         ('"name":"gbtree"', '"name":"gblinear"', "gblinear"),
         ('"left_children":[1,', '"left_children":[0,', "do not form a tree"),
         ('"split_indices":[', '"split_indices":[9', "out of range"),
+        ('"split_indices":[0,', '"split_indices":[4294967296,', "out of range"),
+        ('"right_children":[2,', '"right_children":[-1,', "child is out of range"),
+        ('"default_left":[', '"default_left":[0,', "differ in length"),
+        ('"num_target":"2"', '"num_target":"2000000000"', "2,000,000,000 outputs"),
+        ('"boost_from_average":"1"', '"base_score":"nan"', "not a finite number"),
     ],
 )
 def test_what_is_not_understood_is_refused_by_name(table, tmp_path, old, new, message):
@@ -118,4 +123,14 @@ def test_what_is_not_understood_is_refused_by_name(table, tmp_path, old, new, me
     assert json.loads(text) and old in text
     (tmp_path / "model.json").write_text(text.replace(old, new))
     with pytest.raises(ValueError, match=f"model.json.*{message}"):
+        spore.convert(tmp_path / "model.json")
+
+
+def test_a_small_file_whose_sets_would_take_gigabytes_is_refused(frame, tmp_path):
+    theirs = xgboost.XGBRegressor(n_estimators=30, enable_categorical=True).fit(frame.X, frame.y)
+    document = json.loads(theirs.get_booster().save_raw("json"))
+    for tree in document["learner"]["gradient_booster"]["model"]["trees"]:
+        tree["categories"] = [2**24 - 1] * len(tree["categories"])
+    (tmp_path / "model.json").write_text(json.dumps(document))
+    with pytest.raises(ValueError, match="sets of categories need over 256 MB"):
         spore.convert(tmp_path / "model.json")

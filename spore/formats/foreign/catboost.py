@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from spore.columns import Columns
+from spore.columns import MAX_FEATURES, Columns
 from spore.formats.foreign.inputs import Inputs
 from spore.formats.foreign.model import ConvertedModel
 from spore.formats.foreign.nodes import Ensemble, Nodes, refuse_unknown
@@ -110,6 +110,7 @@ def _read_oblivious(tree: dict[str, Any], read_split: Callable[[dict[str, Any]],
     refuse_unknown(tree, ("splits", "leaf_values", "leaf_weights"), "a tree of this CatBoost model")
     tests = np.array([*map(read_split, reversed(tree["splits"] or [])), (0, 0, False)], float)
     n_leaves = 1 << len(tests) - 1
+    require(n_leaves <= len(tree["leaf_values"]), "a tree has fewer values than leaves")
     values = np.reshape(tree["leaf_values"], (n_leaves, -1))
     weights = np.reshape(tree.get("leaf_weights") or np.zeros(n_leaves), n_leaves)
     node = np.arange(2 * n_leaves - 1)
@@ -159,6 +160,7 @@ class _Features:
         self.numeric = {each["feature_index"]: each for each in numeric}
         self.categorical = {each["feature_index"]: each["flat_feature_index"] for each in categorical}
         names = {each["flat_feature_index"]: each.get("feature_id", "") for each in numeric + categorical}
+        require(0 <= min(names) <= max(names) < MAX_FEATURES, "a feature's index is out of range")
         self.names = [names.get(j, "") for j in range(max(names) + 1)]
 
         # A split's index counts the numbers' borders, then the one-hot values, then the statistics' borders.
@@ -203,6 +205,7 @@ class _Features:
         """Statistics of the target ("CTRs") that share a table of counts."""
         table = self.tables[ctrs[0]["identifier"]]
         stride = table["hash_stride"]
+        require(1 < stride <= len(table["hash_map"]), "a table of counts has rows of an impossible length")
         buckets = [table["hash_map"][i : i + stride] for i in range(0, len(table["hash_map"]), stride)]
         buckets = [bucket for bucket in buckets if bucket[0] != _EMPTY_BUCKET]
         counts = np.array([*(bucket[1:] for bucket in buckets), [0] * (stride - 1)], np.float32)

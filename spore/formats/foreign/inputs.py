@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -102,14 +103,18 @@ class Inputs(Stored, kind="inputs"):
         """Of an encoded row."""
         return self.columns.count + (self.statistics.width if self.statistics else 0)
 
-    def _check_loaded(self) -> None:
+    def __post_init__(self) -> None:
+        require(isinstance(self.library, str) and isinstance(self.columns, Columns), "bad inputs")
+        require(isinstance(self.missing, float | int | None), "bad missing value")
+        require(isinstance(self.statistics, Statistics | None), "bad statistics")
         require(not self.statistics or all_within(self.statistics.columns, 0, self.columns.count), "bad statistics")
-        require(isinstance(self.columns, Columns) and isinstance(self.labels, list | None), "bad inputs")
         if self.labelled is not None:
-            require(
-                is_array(self.labelled, np.int32, None) and all_within(self.labelled, 0, self.columns.count),
-                "bad columns of labels",
-            )
+            is_within = is_array(self.labelled, np.int32, None) and all_within(self.labelled, 0, self.columns.count)
+            require(is_within, "bad columns of labels")
+        if self.labels is not None:
+            are_lists = isinstance(self.labels, list) and all(isinstance(each, list | str) for each in self.labels)
+            require(are_lists and (self.labelled is None or len(self.labels) == len(self.labelled)), "bad labels")
+            require(all(isinstance(label, Hashable) for each in self.labels for label in each), "bad labels")
 
 
 def factorize(column: Any) -> tuple[list[Any], np.ndarray]:

@@ -56,8 +56,10 @@ def read_text(text: str, is_classifier: bool | None = None) -> ConvertedModel:
     require(header["version"] in ("v2", "v3", "v4"), f"spore does not know LightGBM's format {header['version']}")
 
     width, names = int(header["num_tree_per_iteration"]), header["feature_names"].split(" ")
+    require(0 < width <= len(trees) or not trees, f"its trees have no values for {width:,} outputs")
+    require(len(names) == int(header["max_feature_idx"]) + 1, "max_feature_idx does not match feature_names")
     is_named = names != [f"Column_{j}" for j in range(len(names))]
-    columns = Columns(int(header["max_feature_idx"]) + 1, np.array(names, object) if is_named else None)
+    columns = Columns(len(names), np.array(names, object) if is_named else None)
     nodes = list(map(_read_tree, trees))
     ensemble = Ensemble(nodes)
     if "average_output" in header:
@@ -103,6 +105,8 @@ def _read_tree(tree: dict[str, str]) -> Nodes:
     require(n_splits + 1 == int(tree["num_leaves"]), "a tree has the wrong number of leaves")
     starts, words = _numbers(tree, "cat_boundaries"), _numbers(tree, "cat_threshold")
     spans = {int(split): starts[int(threshold[split]) :][:2] for split in np.flatnonzero(has_set)}
+    n_words = sum(len(words[start:end]) for start, end in spans.values())
+    require(n_words <= len(words), "a tree's sets of categories overlap")
 
     # Where no value is missing to a split, NaN is read as 0.
     missing_right = np.where(kinds >= _ZERO_IS_MISSING, kinds & _MISSING_LEFT == 0, threshold < 0) | has_set

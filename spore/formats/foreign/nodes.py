@@ -7,13 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spore.columns import Columns
+from spore.checks import all_within
+from spore.columns import MAX_FEATURES, Columns
 from spore.stored import require
 from spore.trees.categories import Categories
 from spore.trees.steps import Steps
 from spore.trees.structure import Trees
 
 StepFunction = tuple[np.ndarray, np.ndarray]  # a feature's edges and codes
+
+_MOST_WORDS = 64 << 20  # of all sets. A set takes a bit for every code up to its largest, however few it holds.
 
 
 class Nodes(NamedTuple):
@@ -49,9 +52,11 @@ class Ensemble:
         self._sets: dict[int, np.ndarray] = {}
         parts, n_splits = [], 0
         for nodes in trees:
+            _check_fields(nodes)
             order = _breadth_first(nodes)
             is_split = nodes.left[order] >= 0
             splits, leaves = order[is_split], order[~is_split]
+            require(all_within(nodes.feature[splits], 0, MAX_FEATURES), "a split's feature is out of range")
             if nodes.sets:
                 numbered = enumerate(splits.tolist(), n_splits)
                 self._sets |= {number: nodes.sets[node] for number, node in numbered if node in nodes.sets}
@@ -107,6 +112,8 @@ class Ensemble:
         return self._trees(columns, ranks, steps=Steps.of(functions), takes_infinity=True)
 
     def _trees(self, columns: Columns, threshold: np.ndarray, **encoding: Any) -> Trees:
+        n_words = sum(int(members.max(initial=0)) // 32 + 1 for members in self._sets.values())
+        require(n_words <= _MOST_WORDS, f"its sets of categories need over {_MOST_WORDS >> 18} MB: use smaller codes")
         categories = Categories.of(np.array(list(self._sets)), list(self._sets.values())) if self._sets else None
         offsets = np.zeros(columns.count)
         return Trees(
@@ -135,10 +142,20 @@ def _as_float32(values: np.ndarray) -> np.ndarray:
     return np.clip(values, 0, np.finfo(np.float32).max).astype(np.float32)
 
 
+def _check_fields(nodes: Nodes) -> None:
+    lengths = {len(field) for field in nodes if isinstance(field, np.ndarray)}
+    require(len(lengths) == 1 and len(nodes.left), "a tree is empty, or its fields differ in length")
+    require(nodes.left.dtype.kind in "iu" and nodes.right.dtype.kind in "iu", "a tree's children are not whole numbers")
+
+
 def _breadth_first(nodes: Nodes) -> np.ndarray:
+    """The nodes that the root leads to. XGBoost leaves pruned ones in place."""
     children, levels, count = np.column_stack([nodes.left, nodes.right]), [np.zeros(1, np.intp)], 0
+    require(all_within(children[nodes.left >= 0], 0, len(children)), "a node's child is out of range")
     while len(level := levels[-1]):
         count += len(level)
-        require(count <= len(children), "the nodes do not form a tree")
+        require(count <= len(children), "the nodes do not form a tree")  # a cycle would never end
         levels.append(children[level[nodes.left[level] >= 0]].ravel())
-    return np.concatenate(levels)
+    order = np.concatenate(levels)
+    require(np.bincount(order).max() == 1, "the nodes do not form a tree")
+    return order

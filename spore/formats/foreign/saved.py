@@ -4,14 +4,31 @@ from __future__ import annotations
 
 import codecs
 import gzip
+import io
 import json
 import os
 import re
 import zlib
+from itertools import islice
 from pathlib import Path
 
+from spore.formats.files import describe_damage
 from spore.formats.foreign import catboost, lightgbm, ubjson, xgboost
 from spore.formats.foreign.model import ConvertedModel
+from spore.stored import require
+
+_BLOCK = 1 << 20  # bytes
+# What a reader raises where a field is missing, or is not what it should be.
+_DAMAGE = (
+    LookupError,
+    TypeError,
+    AttributeError,
+    ArithmeticError,
+    RecursionError,
+    EOFError,
+    zlib.error,
+    gzip.BadGzipFile,
+)
 
 # What a file begins with, and why it is not read.
 _REFUSED = {
@@ -29,11 +46,20 @@ def read_file(path: str | os.PathLike[str]) -> ConvertedModel:
     """A model that XGBoost, LightGBM or CatBoost saved, under any name, and gzipped or not."""
     content = Path(path).read_bytes()
     try:
-        return _read(gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content)
+        return _read(_unpack(content) if content.startswith(b"\x1f\x8b") else content)
+    except _DAMAGE as error:
+        raise ValueError(f"cannot convert {path}: it is damaged: {describe_damage(error)}") from error
     except ValueError as error:
         raise ValueError(f"cannot convert {path}: {error}") from error
-    except (LookupError, TypeError, AttributeError, ArithmeticError, RecursionError, EOFError, zlib.error) as error:
-        raise ValueError(f"cannot convert {path}: it is damaged ({error!r})") from error
+
+
+def _unpack(content: bytes) -> bytes:
+    """Models shrink about fivefold, and a gzip bomb a thousandfold."""
+    limit = (16 << 20) + 100 * len(content)
+    with gzip.open(io.BytesIO(content)) as stream:
+        unpacked = b"".join(islice(iter(lambda: stream.read(_BLOCK), b""), limit // _BLOCK + 1))
+    require(len(unpacked) <= limit, "it unpacks to over 100 times its size. If you trust it, unpack it first")
+    return unpacked
 
 
 def _read(content: bytes) -> ConvertedModel:

@@ -66,12 +66,16 @@ def read_document(document: dict[str, Any], estimator: str | None, missing: floa
 
     width = max(int(parameters["num_class"]), int(parameters.get("num_target", 1)))
     count = len(model["trees"])
+    n_values = sum(len(tree["base_weights"]) for tree in model["trees"])
+    require(0 < width <= n_values or not count, f"its trees have no values for {width:,} outputs")
     if estimator and "best_iteration" in learner["attributes"]:
         n_rounds = int(learner["attributes"]["best_iteration"]) + 1
         in_round = width * int(model["gbtree_model_param"].get("num_parallel_tree", 1))
         ends = model.get("iteration_indptr", range(0, count + 1, in_round))
         count = ends[min(n_rounds, len(ends) - 1)]
+        require(n_rounds > 0 and 0 <= count <= len(model["trees"]), "its best iteration is out of range")
     factors = np.asarray(booster.get("weight_drop", np.ones(count)), np.float32)
+    require(len(factors) >= count, "it has fewer weights than trees")
     ensemble = Ensemble(map(_read_tree, model["trees"][:count], factors))
 
     names = learner.get("feature_names")
@@ -105,6 +109,10 @@ def _read_tree(tree: dict[str, Any], factor: float) -> Nodes:
         values = np.asarray(tree.get("leaf_weights", tree["base_weights"]), np.float32).reshape(-1, width)
         if "leaf_weights" in tree:  # a leaf's right child is then its row
             values = values[np.where(left < 0, right, 0)]
+    sizes = np.asarray(tree.get("categories_sizes", ()), float)
+    require(
+        np.abs(sizes).sum() <= len(tree.get("categories", ())), "a tree's sets of categories overlap or are cut short"
+    )
     spans = zip(*(tree.get(f"categories_{part}", ()) for part in ("nodes", "segments", "sizes")), strict=True)
     return Nodes(
         left,

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from spore.checks import check_count
 from spore.estimator import Estimator
 from spore.forests import ForestRegressor
 from spore.hand.anatomy import ARCH, FLEXIONS, JOINT_LIMITS, JOINT_NAMES, PALM_CENTRE
@@ -28,6 +29,9 @@ from spore.stored import require
 _SHARPNESS = 4.0  # how fast a hypothesis loses weight with its mismatch
 _UNLIKELY = 0.02  # a side of the thumb with less probability is not tried
 PALM, BACK, MIRRORED = range(3)
+# Any shape to read, which shows whether a loaded model works.
+_SQUARE = np.array([[0.0, 0], [90, 0], [90, 90], [0, 90]])
+_BLOB = Silhouette(_SQUARE, _SQUARE, np.array([45.0, 45]), 40, np.array([45.0, 90]), np.array([0.0, -1]), 1, False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +153,7 @@ class JointReader(Estimator):
             tried.append((chances[mirrored] * np.exp(-_SHARPNESS * costs), mirrored, view, target))
         weights, mirrored, view, target = max(tried, key=lambda side: side[0].sum())
         start = weights @ hypotheses[mirrored] / weights.sum()
-        state = target.fit(start, self.error_root_, self.n_steps)
+        state = target.fit(start, self.error_root_, check_count(self.n_steps, "n_steps", 0, 100))
 
         landmarks = landmarks_of(np.vstack([state, start, hypotheses[mirrored]]))
         gaps = np.linalg.norm(landmarks[1:] - landmarks[0], axis=2).mean(axis=1)
@@ -179,6 +183,7 @@ class JointReader(Estimator):
         shapes = self.mean_state_.shape, self.basis_.shape, self.error_root_.shape, self.corrections_.values_.shape[1:]
         square = (STATE_SIZE, STATE_SIZE)
         require(shapes == (square[:1], square, square, square[:1]), "its hand has other joints or traits than this one")
+        require(np.isfinite(self.read(_BLOB).landmarks).all(), "its parts do not fit each other")
 
 
 def facing_features(fit: _Fit, silhouette: Silhouette, photo: np.ndarray | None) -> np.ndarray:

@@ -16,6 +16,7 @@ from spore.hand.recipes.outlines import OutlineRecipe
 from spore.hand.recipes.tilt import TILT_TARGETS, tilt_cues, tilt_forest, tilt_targets
 from spore.hand.recipes.turning import rectify, upright_axes
 from spore.methods.projection import Projection
+from spore.stored import require
 
 _EDGE_ON = 0.5  # the cosine of 60 degrees, past which it has seen few hands
 _THUMB = TILT_TARGETS  # the output after the tilt's: positive for a thumb on the right
@@ -65,6 +66,10 @@ class SymmetricRecipe(OutlineRecipe, kind="symmetric_recipe"):
     def thumb_right(self, hand: Silhouette) -> bool:
         """The thumb's side alone."""
         return bool(_cues_of(self, hand)[2][0] > 0)
+
+    def _check_loaded(self) -> None:
+        super()._check_loaded()
+        require(self.grid_ is not None, "bad grid")
 
     def _reading(self, up: Any, cues: np.ndarray, proba: np.ndarray, sides: np.ndarray) -> Reading:
         left, doubt = bool(sides[0] < 0), None if cues[0, -1] < self.novelty_ else UNFAMILIAR
