@@ -122,12 +122,21 @@ cdef class Tops:
         self.usual_depths, self.abreast_depths, self.full_depths = np.empty((3, n_trees), np.int32)
         cdef Node *top
         cdef const uint8_t *splits_at
+        cdef int32_t[::1] level_starts = np.empty(np.max(sizes), np.int32)  # of a top, below its root
+        cdef Py_ssize_t depth, level_end, next_end
+        cdef bint has_children
         for tree in range(n_trees):
             top, size = self.nodes + self.roots[tree], self.roots[tree + 1] - self.roots[tree]
             splits_at, split = &is_split[2 * first_split + tree], first_split
+            depth, level_end, next_end = 0, 1, 1
             for node in range(size):
+                if node == level_end and next_end > level_end:
+                    level_starts[depth], depth, level_end = node, depth + 1, next_end
                 child = 2 * (split - first_split) + 1
-                if splits_at[node] and child + 1 < size and child - node <= MAX_JUMP and tests[split] >= 0:
+                has_children = splits_at[node] and child + 1 < size and child - node <= MAX_JUMP
+                if has_children:  # also below a set of categories: this walk stops there, but a sweep goes past it
+                    next_end = child + 2
+                if has_children and tests[split] >= 0:
                     key = 1 + tests[split] + self.n_features * (missing_right[split] and knows_missing)
                     top[node] = Node((child - node) << 16 | 4 * key, key_of(thresholds[split], 0))
                 elif splits_at[node]:
@@ -135,10 +144,11 @@ cdef class Tops:
                 else:
                     top[node].bound = 2 * first_split + tree + node - split
                 split += splits_at[node]
-            self.usual_depths[tree] = find_depth(top, 3 * size // 4)
-            self.full_depths[tree] = find_depth(top, size - 1)
-            is_level = self.full_depths[tree] <= self.usual_depths[tree] + 1
-            self.abreast_depths[tree] = self.full_depths[tree] if is_level else find_depth(top, size // 4)
+            self.full_depths[tree] = depth
+            self.usual_depths[tree] = count_below(&level_starts[0], depth, 3 * size // 4 + 1) if depth else 0
+            self.abreast_depths[tree] = (
+                depth if depth <= self.usual_depths[tree] + 1 else count_below(&level_starts[0], depth, size // 4 + 1)
+            )
             first_split += n_splits[tree]
         self.abreast_depth, self.full_depth = int(np.ceil(np.mean(self.abreast_depths))), np.max(self.full_depths)
 
@@ -167,15 +177,3 @@ cdef class Tops:
             walk_tops(self.nodes, walks[0], True)
         else:
             walk_tops(self.nodes, walks[0], False)
-
-
-cdef int find_depth(const Node *top, Py_ssize_t last) noexcept nogil:
-    """The level of a top's node, or of the last before it that walks can reach."""
-    cdef Py_ssize_t node, level_end = 1, next_end = 1
-    cdef int depth = 0
-    for node in range(last + 1):
-        if node == level_end and next_end > level_end:
-            depth, level_end = depth + 1, next_end
-        if top[node].route:
-            next_end = node + (top[node].route >> 16) + 2
-    return depth
