@@ -126,7 +126,13 @@ class Estimator(Stored):
     feature_names_in_ = derived("columns_.given_names")
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The parameters by name. With `deep`, also those of inner estimators, as `outer__inner`."""
+        """Get the parameters.
+
+        Returns
+        -------
+        parameters : dict
+            By name. With `deep`, also those of inner estimators, as `outer__inner`.
+        """
         parameters = {name: getattr(self, name) for name in _defaults(type(self))}
         for name, value in list(parameters.items()):
             if deep and hasattr(value, "get_params") and not isinstance(value, type):
@@ -134,7 +140,13 @@ class Estimator(Stored):
         return parameters
 
     def set_params(self, **parameters: Any) -> Self:
-        """Change parameters, named as `get_params` names them."""
+        """Change parameters, named as `get_params` names them.
+
+        Returns
+        -------
+        self : the estimator
+            A fit that it has stays until the next one.
+        """
         for path in sorted(parameters, key=lambda path: path.count("__")):
             name, _, inner = path.partition("__")
             if name not in _defaults(type(self)):

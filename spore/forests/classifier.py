@@ -14,6 +14,7 @@ from spore.checks import all_within, check_choice, check_outputs, check_weights
 from spore.criteria import Criterion, as_criterion
 from spore.estimator import derived
 from spore.forests.base import PointForest, weights_of_voted
+from spore.forests.docstrings import lists_inherited
 from spore.forests.scores import accuracy
 from spore.stored import require
 from spore.trees.bagging import balancing_factors
@@ -22,30 +23,39 @@ from spore.trees.leaves import LeafLists
 from spore.trees.model import ClassModel, MultiOutputModel
 
 
+@lists_inherited
 @dataclass(eq=False, repr=False)
 class ForestClassifier(PointForest, kind="forest_classifier"):
-    """A random forest for labels of any sortable type. `spore.forests.Forest` lists the other parameters.
+    """A random forest for labels. It can take the place of scikit-learn's `RandomForestClassifier`.
 
     Parameters
     ----------
-    class_weight : "balanced", "balanced_subsample", a dict of label to weight, or a list of one for each output
-        Multiplies the rows' `sample_weight`. "balanced" gives each class the same weight in all, and
-        "balanced_subsample" within each tree's bag.
-    monotonic_cst : 1, 0 or -1 for each feature, or a dict of them by name
-        Whether the second of two classes may only grow likelier with the feature, or only less likely.
-    warm_start : bool
-        Whether `fit` keeps the trees that there are, and grows only those that `n_estimators` adds.
+    criterion : str or spore.criteria.Criterion, default="gini"
+        What a split is worth: "gini", "entropy" (also "log_loss"), or an object of your own.
+    max_features : int, float, "sqrt", "log2" or None, default="sqrt"
+        The features tried at a node: a number, a share, a function of their number, or all.
+    class_weight : "balanced", "balanced_subsample", dict, list of dicts or None, default=None
+        Multiplies the rows' `sample_weight`. A dict maps labels to weights, and a list has one for each output.
+        "balanced" gives each class the same weight in all, and "balanced_subsample" within each tree's bag.
 
     Attributes
     ----------
-    classes_, n_classes_ : (classes,) and int
-        With several outputs, these and `shares_` are lists, as the results of `predict_proba` are.
-    n_outputs_ : int
+    classes_ : ndarray of shape (classes,)
+        The labels, sorted. With several outputs, this and `shares_` are lists.
     shares_ : LeafLists
         Each leaf's distribution over `classes_`.
-    oob_decision_function_, oob_score_
-        With `oob_score`: each training row's out-of-bag probabilities, and their accuracy. With several
-        outputs they are (rows, most classes, outputs).
+    oob_decision_function_ : ndarray of shape (rows, classes), or (rows, most classes, outputs)
+        With `oob_score`: each training row's probabilities by the trees that did not see it.
+    oob_score_ : float
+        With `oob_score`: their accuracy.
+
+    Examples
+    --------
+    >>> import pandas as pd, spore
+    >>> pets = pd.DataFrame({"sound": ["purr", "bark", "hiss", "growl"] * 25, "kilograms": [4, 5, 6, 5] * 25})
+    >>> forest = spore.ForestClassifier(random_state=0).fit(pets, ["cat", "dog"] * 50)
+    >>> forest.predict(pets[:2]).tolist()
+    ['cat', 'dog']
     """
 
     _: KW_ONLY
@@ -63,11 +73,13 @@ class ForestClassifier(PointForest, kind="forest_classifier"):
 
     @property
     def n_classes_(self) -> int | list[int]:
+        """The number of classes, or a list of that for each output."""
         model = self._fitted_model()
         return len(model.classes) if isinstance(model, ClassModel) else list(map(len, model.classes))
 
     @property
     def n_outputs_(self) -> int:
+        """The number of labels that a row has."""
         return len(_for_each_output(self._fitted_model().classes))
 
     def fit(
@@ -78,7 +90,26 @@ class ForestClassifier(PointForest, kind="forest_classifier"):
         groups: ArrayLike | None = None,
         extras: Any = None,
     ) -> Self:
-        """Grow the forest on the labels `y`, (rows,) or (rows, outputs). The others are as in `ForestRegressor.fit`."""
+        """Grow the forest.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (rows, features)
+            NaN is a missing value. A frame may have columns of text, categories and dates.
+        y : array of shape (rows,) or (rows, outputs)
+            The labels, of any type that can be sorted.
+        sample_weight : array of shape (rows,), optional
+            Under a bootstrap, each row's chance of being drawn. Otherwise its weight within the trees.
+        groups : array of shape (rows,), optional
+            Rows of one group go in or out of a tree's bag together.
+        extras : array of shape (rows, ...) or a dict of them, optional
+            Passed to the criterion.
+
+        Returns
+        -------
+        self : the forest
+            It is fitted.
+        """
         earlier, table, kept = self._start(X)
         (classes, codes), criterion = check_outputs(y, len(table.values)), as_criterion(self.criterion)
         if earlier is not None:
@@ -109,25 +140,49 @@ class ForestClassifier(PointForest, kind="forest_classifier"):
         return self._set_fitted(model_=model, **fitted)
 
     def predict_proba(self, X: ArrayLike) -> Any:
-        """(rows, classes): the mean of the leaves' class shares."""
+        """Predict each class's probability.
+
+        Returns
+        -------
+        proba : ndarray of shape (rows, classes), or a list with one for each output
+            The mean of the leaves' class shares, in the order of `classes_`.
+        """
         if (answer := self._fitted_model().shortcut(X)) is not None:
             return answer
         model, X = self._read(X)
         return model.predict_proba(X, self.n_jobs)
 
     def predict_log_proba(self, X: ArrayLike) -> Any:
-        """The logarithm of `predict_proba`, which is -inf for a class that no leaf holds."""
+        """Predict the logarithm of each class's probability.
+
+        Returns
+        -------
+        log_proba : as from `predict_proba`
+            It is -inf for a class that none of a row's leaves holds.
+        """
         proba = self.predict_proba(X)
         with np.errstate(divide="ignore"):
             return list(map(np.log, proba)) if isinstance(proba, list) else np.log(proba)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """(rows,) or (rows, outputs): the most probable class."""
+        """Predict the labels.
+
+        Returns
+        -------
+        y : ndarray of shape (rows,) or (rows, outputs)
+            The most probable class.
+        """
         model, X = self._read(X)
         return model.predict_label(X, self.n_jobs)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Accuracy: the share of rows whose labels are all right."""
+        """Score the predictions for X against `y`.
+
+        Returns
+        -------
+        score : float
+            Accuracy: the share of rows whose labels are all right.
+        """
         return accuracy(y, self.predict(X), sample_weight)
 
     def __sklearn_tags__(self) -> Any:

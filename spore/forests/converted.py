@@ -25,11 +25,6 @@ class Converted(TreeEnsemble):
     """What `spore.convert` makes of a model that is no random forest.
 
     X is read as the model's own library reads it: an array, a frame with categories, or a sparse matrix.
-
-    Parameters
-    ----------
-    n_jobs : int or None
-        Threads for predicting; -1 is one for each core. It never changes a result.
     """
 
     n_jobs: int | None = -1
@@ -39,7 +34,13 @@ class Converted(TreeEnsemble):
     columns_ = derived("model_.inputs.columns")
 
     def predict_raw(self, X: ArrayLike) -> np.ndarray:
-        """(rows,) or (rows, outputs): the base score plus the trees' leaves, before any link."""
+        """Add up the trees.
+
+        Returns
+        -------
+        scores : ndarray of shape (rows,) or (rows, outputs)
+            The base score plus the trees' leaves, before any link.
+        """
         return self._answer(lambda model, X, n_jobs: model.add_up(model.leaves.scores, X, n_jobs), X)
 
     def _answer(self, method: Callable[[Any, np.ndarray, int | None], np.ndarray], X: Any) -> np.ndarray:
@@ -59,39 +60,81 @@ class Converted(TreeEnsemble):
 
 @dataclass(eq=False, repr=False)
 class ConvertedRegressor(Converted, kind="converted_regressor"):
-    """A boosted regressor or ranker."""
+    """A boosted regressor or ranker, as `spore.convert` gives it.
+
+    Parameters
+    ----------
+    n_jobs : int or None, default=-1
+        Threads for predicting; -1 is one for each core. It never changes a result.
+    """
 
     _task = "regressor"
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """(rows,) or (rows, outputs), through the objective's link."""
+        """Predict the targets.
+
+        Returns
+        -------
+        y : ndarray of shape (rows,) or (rows, outputs)
+            `predict_raw` through the objective's link.
+        """
         answer = self._fitted_model().shortcut(X)
         return self._answer(ConvertedModel.predict, X) if answer is None else answer
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """R squared."""
+        """Score the predictions for X against `y`.
+
+        Returns
+        -------
+        score : float
+            R squared.
+        """
         return r_squared(y, self.predict(X), sample_weight)
 
 
 @dataclass(eq=False, repr=False)
 class ConvertedClassifier(Converted, kind="converted_classifier"):
-    """A boosted classifier, of one label a row or of several that are 0 or 1."""
+    """A boosted classifier, of one label a row or of several that are 0 or 1, as `spore.convert` gives it.
+
+    Parameters
+    ----------
+    n_jobs : int or None, default=-1
+        Threads for predicting; -1 is one for each core. It never changes a result.
+    """
 
     _task = "classifier"
     classes_ = derived("model_.classes")
     decision_function = Converted.predict_raw
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """(rows, classes), or (rows, labels)."""
+        """Predict each class's probability.
+
+        Returns
+        -------
+        proba : ndarray of shape (rows, classes), or (rows, labels) for several
+            In the order of `classes_`.
+        """
         answer = self._fitted_model().shortcut(X)
         return self._answer(ConvertedModel.predict, X) if answer is None else answer
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """(rows,): the most probable class. Or (rows, labels)."""
+        """Predict the labels.
+
+        Returns
+        -------
+        y : ndarray of shape (rows,), or (rows, labels) for several
+            The most probable class.
+        """
         return self._answer(ConvertedModel.predict_label, X)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The share of rows whose labels are all right."""
+        """Score the predictions for X against `y`.
+
+        Returns
+        -------
+        score : float
+            Accuracy: the share of rows whose labels are all right.
+        """
         predicted = self.predict(X)
         is_right = (np.reshape(y, predicted.shape) == predicted).reshape(len(predicted), -1).all(1)
         return accuracy(np.ones(len(predicted), bool), is_right, sample_weight)
@@ -103,19 +146,43 @@ class ConvertedClassifier(Converted, kind="converted_classifier"):
 
 @dataclass(eq=False, repr=False)
 class ConvertedIsolationForest(Converted, kind="converted_isolation_forest"):
-    """scikit-learn's `IsolationForest`, with its methods."""
+    """scikit-learn's `IsolationForest`, as `spore.convert` gives it.
+
+    Parameters
+    ----------
+    n_jobs : int or None, default=-1
+        Threads for predicting; -1 is one for each core. It never changes a result.
+    """
 
     offset_ = derived("model_.cutoff")
 
     def score_samples(self, X: ArrayLike) -> np.ndarray:
-        """(rows,): from -1 for the strangest row to 0."""
+        """Score how ordinary each row is.
+
+        Returns
+        -------
+        scores : ndarray of shape (rows,)
+            From -1 for the strangest to 0.
+        """
         answer = self._fitted_model().shortcut(X)
         return self._answer(ConvertedModel.predict, X) if answer is None else answer
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """(rows,): negative for an outlier."""
+        """Score each row against the model's cut-off.
+
+        Returns
+        -------
+        scores : ndarray of shape (rows,)
+            Negative for an outlier.
+        """
         return self.score_samples(X) - self.offset_
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """(rows,): -1 for an outlier, and else 1."""
+        """Tell outliers from the other rows.
+
+        Returns
+        -------
+        y : ndarray of shape (rows,)
+            -1 for an outlier, and else 1.
+        """
         return np.where(self.decision_function(X) < 0, -1, 1)

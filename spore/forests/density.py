@@ -18,6 +18,7 @@ from spore.forests.bandwidth import choose_bandwidth
 from spore.forests.base import Forest, weights_of_voted
 from spore.forests.calibration import Calibration, check_interval, measure_coverage, sample_rows
 from spore.forests.density_model import DensityModel
+from spore.forests.docstrings import lists_inherited
 from spore.forests.grid import POINTS, Grid, check_levels
 from spore.forests.posterior import Posterior
 from spore.forests.scores import r_squared
@@ -87,45 +88,73 @@ def _for_each_axis(values: Any, grid: Grid) -> tuple[float, ...]:
     return tuple(np.broadcast_to(values, len(grid.shape)).astype(float).tolist())
 
 
+@lists_inherited
 @dataclass(eq=False, repr=False)
 class DensityForest(Forest, kind="density_forest"):
     """A random forest that predicts a density over its targets, and a label if it is given one.
 
-    Beside the parameters of `spore.forests.Forest`:
+    If `max_features` or `min_samples_leaf` is "auto", a few trial trees choose every setting that is "auto", by their
+    continuous ranked probability score out of bag. Otherwise "auto" means 2 for `min_samples_split`, and "axis" for
+    `split`.
 
     Parameters
     ----------
-    max_features, min_samples_leaf, min_samples_split, split : "auto" by default
-        If either of the first two is "auto", a few trial trees choose all that are, by their CRPS out of bag.
-        Otherwise `min_samples_split` is 2, and `split` is "axis".
-    criterion : optional
-        By default `GaussianEntropy()`, and with labels `Mixed(GaussianEntropy(), Entropy())`. For one target without
-        labels, the trial trees may choose `Variance()`.
-    grid : Grid, optional
+    criterion : str, spore.criteria.Criterion or None, default=None
+        What a split is worth. None is `GaussianEntropy()`, and with labels `Mixed(GaussianEntropy(), Entropy())`. For
+        one target without labels, the trial trees may choose `Variance()`.
+    min_samples_split : int, float or "auto", default="auto"
+        The fewest distinct rows in a node that is split. A float is a share of all rows.
+    min_samples_leaf : int, float or "auto", default="auto"
+        The fewest distinct rows in a leaf. A float is a share of all rows.
+    max_features : int, float, "sqrt", "log2", "auto" or None, default="auto"
+        The features tried at a node: a number, a share, a function of their number, or all.
+    split : "axis", "oblique", "random" or "auto", default="auto"
+        With "oblique", a node also tries directions that it fits by ridge regression. With "random", it tries one
+        random threshold for each feature, as extremely randomized trees do.
+    grid : Grid or None, default=None
         Where densities are given. By default its cells follow the training targets: their bounds, their skew, whole
         numbers, and single values that are common, such as 0.
-    cell_size : float or one for each target, optional
+    cell_size : float, one for each target, or None, default=None
         In the targets' units. With this or a `bandwidth`, the default grid has equal cells.
-    bandwidth : float or one for each target, optional
-        The standard deviation of the Gaussian that smooths a density. By default, the width under which training
-        targets are most likely out of bag, of those that hardly widen a density; without bags, 1.5 cells.
-    point : "median", "mode" or "mean"
+    bandwidth : float, one for each target, or None, default=None
+        The standard deviation of the Gaussian that smooths a density. By default it is the width that makes the
+        training targets likeliest out of bag, among those that hardly widen a density. Without bags it is 1.5 cells.
+    point : "median", "mode" or "mean", default="median"
         What `predict` returns.
-    snap : bool
+    snap : bool, default=False
         Whether leaves keep grid cells in place of training targets. The model is smaller and holds no training
         data, but means and quantiles are then read from the smoothed density.
 
     Attributes
     ----------
     grid_ : Grid
+        The cells of its densities.
     bandwidth_ : tuple of float
+        The bandwidth for each target.
     leaves_ : TargetLists
+        The training targets in each leaf.
     chosen_params_ : dict
         The values that took the place of "auto", and of the default criterion.
-    classes_, shares_
-        With labels: the classes, and each leaf's distribution over them.
-    oob_prediction_, oob_score_, oob_decision_function_
-        With `oob_score`: each training row's out-of-bag point, their R squared, and its label probabilities.
+    classes_ : ndarray of shape (classes,)
+        With labels: those labels, sorted.
+    shares_ : LeafLists
+        With labels: each leaf's distribution over `classes_`.
+    oob_prediction_ : ndarray of the shape of y
+        With `oob_score`: each training row's point, by the trees that did not see it.
+    oob_score_ : float
+        With `oob_score`: their R squared.
+    oob_decision_function_ : ndarray of shape (rows, classes)
+        With `oob_score` and labels: each training row's label probabilities, likewise.
+
+    Examples
+    --------
+    >>> import numpy as np, spore
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.uniform(size=(2000, 1))
+    >>> forest = spore.DensityForest(random_state=0).fit(X, rng.normal(10, 2 * X[:, 0]))
+    >>> forest.predict_interval([[0.02], [0.6]], 0.9).round()
+    array([[10., 10.],
+           [ 8., 12.]])
     """
 
     _: KW_ONLY
@@ -161,7 +190,28 @@ class DensityForest(Forest, kind="density_forest"):
         groups: ArrayLike | None = None,
         extras: Any = None,
     ) -> Self:
-        """Grow the forest. `labels`, (rows,), are classes; the other arguments are those of `ForestRegressor.fit`."""
+        """Grow the forest.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (rows, features)
+            NaN is a missing value. A frame may have columns of text, categories and dates.
+        y : array of shape (rows,) or (rows, targets)
+            The targets.
+        sample_weight : array of shape (rows,), optional
+            Under a bootstrap, each row's chance of being drawn. Otherwise its weight within the trees.
+        labels : array of shape (rows,), optional
+            A class for each row, which the forest learns beside the targets.
+        groups : array of shape (rows,), optional
+            Rows of one group go in or out of a tree's bag together.
+        extras : array of shape (rows, ...) or a dict of them, optional
+            Passed to the criterion.
+
+        Returns
+        -------
+        self : the forest
+            It is fitted.
+        """
         table = read_table(X)
         X = table.values
         y = check_forest_targets(y, len(X))
@@ -201,24 +251,47 @@ class DensityForest(Forest, kind="density_forest"):
         return self._set_fitted(**fitted, _training=Training(model, X, grower.sampling))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """(rows,) or (rows, d), as `y` was: the posterior's median, mode or mean, as `point` says."""
+        """Predict one value for each target.
+
+        Returns
+        -------
+        y : ndarray of shape (rows,) or (rows, targets), as in `fit`
+            The posterior's median, mode or mean, as `point` says.
+        """
         model, X = self._read(X)
         return model.predict(X, self.point, self.n_jobs)
 
     def predict_density(self, X: ArrayLike) -> np.ndarray:
-        """(rows, *grid_.shape) float32: each cell's probability."""
+        """Predict the targets' joint distribution.
+
+        Returns
+        -------
+        density : float32 ndarray of shape (rows, *grid_.shape)
+            Each cell's probability.
+        """
         return self._density(*self._read(X))
 
     def predict_quantiles(self, X: ArrayLike, q: ArrayLike) -> np.ndarray:
-        """Each target's quantiles at the levels `q`, from 0 to 1: the shape of `predict`, then the shape of `q`."""
+        """Predict each target's quantiles at the levels `q`, from 0 to 1.
+
+        Returns
+        -------
+        quantiles : ndarray
+            It has the shape of `predict`, and then the shape of `q`.
+        """
         (model, X), levels = self._read(X), check_levels(q)
         return model.predict_quantiles(X, levels, self.n_jobs).reshape(len(X), *model.target_shape, *np.shape(q))
 
     def predict_interval(self, X: ArrayLike, level: float = 0.9) -> np.ndarray:
-        """Where each new target falls with the probability `level`: the shape of `predict`, then the two ends.
+        """Predict where each new target falls with the probability `level`.
 
-        It lies between two quantiles, which are chosen so that such intervals held that share of the training targets
-        out of bag. On a circle, it runs upwards from its first end.
+        An interval lies between two quantiles, which are chosen so that such intervals held that share of the training
+        targets out of bag.
+
+        Returns
+        -------
+        ends : ndarray of shape (rows, 2) or (rows, targets, 2)
+            On a circle, an interval runs upwards from its first end.
         """
         model, X = self._read(X)
         quantiles = partial(model.predict_quantiles, X, n_jobs=self.n_jobs)
@@ -227,18 +300,36 @@ class DensityForest(Forest, kind="density_forest"):
 
     @needs_labels
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """(rows, classes): each label's probability."""
+        """Predict each label's probability, after a fit with `labels`.
+
+        Returns
+        -------
+        proba : ndarray of shape (rows, classes)
+            In the order of `classes_`.
+        """
         model, X = self._read(X)
         return model.predict_proba(X, self.n_jobs)
 
     def predict_label(self, X: ArrayLike) -> np.ndarray:
-        """(rows,): the most probable label."""
+        """Predict the label, after a fit with `labels`.
+
+        Returns
+        -------
+        labels : ndarray of shape (rows,)
+            The most probable one.
+        """
         self._check_labelled()
         model, X = self._read(X)
         return model.predict_label(X, self.n_jobs)
 
     def predict_posterior(self, X: ArrayLike) -> Posterior:
-        """Densities and label probabilities together, for credible regions, likelihoods and samples."""
+        """Predict densities and label probabilities together.
+
+        Returns
+        -------
+        posterior : Posterior
+            It gives credible regions, likelihoods and samples.
+        """
         model, X = self._read(X)
         if len(X) <= 64:
             return model.posterior(model.predictor.walk(X))
@@ -246,7 +337,13 @@ class DensityForest(Forest, kind="density_forest"):
         return Posterior(model.grid, self._density(model, X), proba)
 
     def oob_quantiles(self, q: ArrayLike) -> np.ndarray:
-        """As `predict_quantiles`, for each training row by the trees that did not see it. NaN if all did."""
+        """Predict each training row's quantiles, by the trees that did not see it.
+
+        Returns
+        -------
+        quantiles : ndarray, as from `predict_quantiles`
+            NaN for a row that all trees saw.
+        """
         training, levels = self._fitted_training(), check_levels(q)
         model = training.model
         width = len(levels) + model.point_width("median")
@@ -254,7 +351,20 @@ class DensityForest(Forest, kind="density_forest"):
         return result.reshape(len(result), *model.target_shape, *np.shape(q))
 
     def oob_posterior(self, X: ArrayLike | None = None, rows: Any = None) -> Posterior:
-        """Likewise as `predict_posterior`. After a fit with `oob_score`, X may hold only the training `rows`."""
+        """Predict training rows' posteriors, by the trees that did not see them.
+
+        Parameters
+        ----------
+        X : table, optional
+            The features of those rows, which a pickled forest no longer has. It needs a fit with `oob_score`.
+        rows : array of int, optional
+            Their numbers among the training rows. By default all.
+
+        Returns
+        -------
+        posterior : Posterior
+            As from `predict_posterior`.
+        """
         if X is not None:
             model, X = self._read(X)
             return model.posterior(model.oob_leaves(X, np.arange(len(X)) if rows is None else rows))
@@ -263,7 +373,13 @@ class DensityForest(Forest, kind="density_forest"):
         return training.model.posterior(leaves if rows is None else leaves[rows])
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """R squared of `predict`."""
+        """Score the predictions for X against `y`.
+
+        Returns
+        -------
+        score : float
+            R squared.
+        """
         model, X = self._read(X)
         return r_squared(y, model.predict(X, self.point, self.n_jobs), sample_weight, model.grid.periods)
 

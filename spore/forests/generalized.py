@@ -17,6 +17,7 @@ from spore.criteria.base import checked_estimate
 from spore.criteria.objectives import checked_statistics
 from spore.estimator import derived
 from spore.forests.base import Forest, weights_of_voted
+from spore.forests.docstrings import lists_inherited
 from spore.forests.little_bags import BAG_SIZE, estimate_with_variance
 from spore.stored import require
 from spore.trees.growing import ForestGrower, leaf_means
@@ -37,22 +38,45 @@ class GeneralizedModel(RegressionModel, kind="generalized_model"):
         check_count(self.bag_size, "bag_size", 1)
 
 
+@lists_inherited
 @dataclass(eq=False, repr=False)
 class GeneralizedForest(Forest, kind="generalized_forest"):
     """A forest for any quantity that is a function of local means (Athey, Tibshirani and Wager, 2019).
 
-    The `criterion` gives each row's `statistics`, and its `estimate` turns their mean over a row's leaves into the
-    answer. With a built-in criterion, leaves hold the targets themselves. docs/guide/criteria.md builds an example.
-
-    `spore.forests.Forest` lists the parameters. By default there are 1,000 honest trees, each on half of the rows,
-    drawn without replacement, with at least 5 rows a leaf where it chooses its splits.
+    Parameters
+    ----------
+    n_estimators : int, default=1000
+        The number of trees.
+    criterion : str or spore.criteria.Criterion, default="variance"
+        It gives each row's `statistics`, and its `estimate` turns their mean over a row's leaves into the answer.
+        With a built-in criterion, leaves hold the targets themselves.
+    min_samples_leaf : int or float, default=5
+        The fewest rows in a leaf, among those that choose the splits. A float is a share of all rows.
+    bootstrap : bool, default=False
+        Whether each tree draws its rows, or its `groups`, with replacement.
+    max_samples : int, float or None, default=0.5
+        The number of rows or groups that a tree draws, or their share.
+    honest : bool, default=True
+        Whether each tree chooses its splits on one half of its rows or groups, and fills its leaves from the other.
+    oob_score : bool, default=False
+        Whether to estimate each training row with the trees that saw neither it nor its group.
 
     Attributes
     ----------
-    values_ : (leaves, k) float64
+    values_ : ndarray of shape (leaves, statistics)
         Each leaf's mean statistics.
-    oob_prediction_
-        With `oob_score`: each training row's estimate out of bag.
+    oob_prediction_ : ndarray
+        With `oob_score`: each training row's estimate by the trees that did not see it.
+
+    Examples
+    --------
+    >>> import numpy as np, spore
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.uniform(size=(1000, 2))
+    >>> forest = spore.GeneralizedForest(200, random_state=0).fit(X, rng.normal(3 * (X[:, 0] > 0.5)))
+    >>> low, high = forest.predict_interval([[0.9, 0.5]], 0.99).ravel()
+    >>> bool(low < 3 < high)
+    True
     """
 
     n_estimators: int = 1000
@@ -76,7 +100,26 @@ class GeneralizedForest(Forest, kind="generalized_forest"):
         groups: ArrayLike | None = None,
         extras: Any = None,
     ) -> Self:
-        """Grow the forest. The arguments are those of `ForestRegressor.fit`."""
+        """Grow the forest.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (rows, features)
+            NaN is a missing value. A frame may have columns of text, categories and dates.
+        y : array of shape (rows,) or (rows, targets)
+            The targets.
+        sample_weight : array of shape (rows,), optional
+            Under a bootstrap, each row's chance of being drawn. Otherwise its weight within the trees.
+        groups : array of shape (rows,), optional
+            Rows of one group go in or out of a tree's bag together.
+        extras : array of shape (rows, ...) or a dict of them, optional
+            Passed to the criterion.
+
+        Returns
+        -------
+        self : the forest
+            It is fitted.
+        """
         table = read_table(X)
         y, criterion = check_forest_targets(y, len(table.values)), as_criterion(self.criterion)
         grower = ForestGrower(self, table, sample_weight, groups, bag_size=BAG_SIZE)
@@ -95,18 +138,33 @@ class GeneralizedForest(Forest, kind="generalized_forest"):
         return self._set_fitted(**fitted, _training=Training(model, table.values, sampling))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """(rows,) or (rows, d): the criterion's `estimate` of `predict_statistics`."""
+        """Predict the quantity.
+
+        Returns
+        -------
+        estimate : ndarray of shape (rows,) or (rows, outputs)
+            The criterion's `estimate` of `predict_statistics`.
+        """
         return checked_estimate(as_criterion(self.criterion), self.predict_statistics(X))
 
     def predict_statistics(self, X: ArrayLike) -> np.ndarray:
-        """(rows, k): the mean of the leaves' statistics. It needs none of the criterion's code."""
+        """Average the leaves' statistics. This needs none of the criterion's code.
+
+        Returns
+        -------
+        mean : ndarray of shape (rows, statistics)
+            Their mean over the trees.
+        """
         model, X = self._read(X)
         return model.predict(X, self.n_jobs)
 
     def predict_interval(self, X: ArrayLike, level: float = 0.9) -> np.ndarray:
-        """A confidence interval for the estimate: (rows, 2), or (rows, d, 2).
+        """Give a confidence interval for the estimate, at this `level`.
 
-        It covers the error from the sample of rows, and from the number of trees, but not the forest's bias.
+        Returns
+        -------
+        ends : ndarray of shape (rows, 2) or (rows, outputs, 2)
+            It covers the error from the sample of rows, and from the number of trees, but not the forest's bias.
         """
         (model, X), z = self._read(X), NormalDist().inv_cdf((1 + check_level(level)) / 2)
         require(

@@ -14,6 +14,7 @@ from spore.checks import check_forest_targets
 from spore.criteria import AbsoluteError, Criterion, as_criterion
 from spore.estimator import derived
 from spore.forests.base import PointForest, weights_of_voted
+from spore.forests.docstrings import lists_inherited
 from spore.forests.scores import r_squared
 from spore.stored import require
 from spore.trees.circles import Circles, wrap
@@ -22,24 +23,34 @@ from spore.trees.leaves import LeafValues
 from spore.trees.model import RegressionModel
 
 
+@lists_inherited
 @dataclass(eq=False, repr=False)
 class ForestRegressor(PointForest, kind="forest_regressor"):
-    """A random forest for one target or several. `spore.forests.Forest` lists the other parameters.
+    """A random forest for one target or several. It can take the place of scikit-learn's `RandomForestRegressor`.
 
     Parameters
     ----------
-    monotonic_cst : 1, 0 or -1 for each feature, or a dict of them by name
-        Whether the prediction may only rise with the feature, or only fall.
-    warm_start : bool
-        Whether `fit` keeps the trees that there are, and grows only those that `n_estimators` adds.
+    criterion : str or spore.criteria.Criterion, default="variance"
+        What a split is worth: "variance" (also "squared_error" and "friedman_mse"), "absolute_error", "poisson",
+        "gaussian", or an object of your own.
 
     Attributes
     ----------
-    values_ : (leaves,) or (leaves, d) float64
-        Each leaf's mean, or under the absolute error its median.
-        For a circular target it is the mean cosine, and the mean sines follow all targets.
-    oob_prediction_, oob_score_
-        With `oob_score`: each training row's out-of-bag prediction, and their R squared.
+    values_ : ndarray of shape (leaves,) or (leaves, targets)
+        Each leaf's mean, or under the absolute error its median. For a circular target it is the mean cosine, and the
+        mean sines follow all targets.
+    oob_prediction_ : ndarray of the shape of y
+        With `oob_score`: each training row's prediction by the trees that did not see it.
+    oob_score_ : float
+        With `oob_score`: their R squared.
+
+    Examples
+    --------
+    >>> import numpy as np, spore
+    >>> X = np.random.default_rng(0).uniform(size=(1000, 3))
+    >>> forest = spore.ForestRegressor(random_state=0).fit(X, 10 * X[:, 0])
+    >>> forest.predict([[0.3, 0.5, 0.5]]).round(1)
+    array([3.])
     """
 
     _: KW_ONLY
@@ -54,6 +65,7 @@ class ForestRegressor(PointForest, kind="forest_regressor"):
 
     @property
     def n_outputs_(self) -> int:
+        """The number of targets."""
         return math.prod(self._fitted_model().target_shape)
 
     def fit(
@@ -68,14 +80,21 @@ class ForestRegressor(PointForest, kind="forest_regressor"):
 
         Parameters
         ----------
-        X : (rows, features)
-            NaN is a missing value.
-        y : (rows,) or (rows, d)
-        sample_weight : (rows,), optional
-        groups : (rows,), optional
+        X : array, data frame or sparse matrix of shape (rows, features)
+            NaN is a missing value. A frame may have columns of text, categories and dates.
+        y : array of shape (rows,) or (rows, targets)
+            The targets.
+        sample_weight : array of shape (rows,), optional
+            Under a bootstrap, each row's chance of being drawn. Otherwise its weight within the trees.
+        groups : array of shape (rows,), optional
             Rows of one group go in or out of a tree's bag together.
-        extras : array of (rows, ...) or a dict of them, optional
+        extras : array of shape (rows, ...) or a dict of them, optional
             Passed to the criterion.
+
+        Returns
+        -------
+        self : the forest
+            It is fitted.
         """
         earlier, table, kept = self._start(X)
         y, criterion = check_forest_targets(y, len(table.values)), as_criterion(self.criterion)
@@ -107,14 +126,26 @@ class ForestRegressor(PointForest, kind="forest_regressor"):
         return self._set_fitted(**fitted)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """(rows,) or (rows, d), as `y` was: the mean of the trees' leaves."""
+        """Predict the targets.
+
+        Returns
+        -------
+        y : ndarray of shape (rows,) or (rows, targets), as in `fit`
+            The mean of the trees' leaves.
+        """
         if (answer := self._fitted_model().shortcut(X)) is not None:
             return answer
         model, X = self._read(X)
         return model.predict(X, self.n_jobs)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """R squared."""
+        """Score the predictions for X against `y`.
+
+        Returns
+        -------
+        score : float
+            R squared.
+        """
         model, X = self._read(X)
         return r_squared(y, model.predict(X, self.n_jobs), sample_weight, model.periods)
 
