@@ -11,7 +11,7 @@ from typing import Any
 
 import joblib
 import numpy as np
-from datasets import LABELS, NUMBERS, Task
+from datasets import DOCUMENTS, LABELS, NUMBERS, WITH_TEXT, Task
 
 import spore
 from spore.methods.comparison import markdown_table
@@ -34,15 +34,48 @@ def timed_fit(model: Any, X: np.ndarray, y: np.ndarray) -> float:
     return time.process_time() - start
 
 
-def score_points(task: Task, seed: int, is_ours: bool) -> Figures:
+def error(task: Task, predicted: np.ndarray, y: np.ndarray) -> float:
+    return np.mean(predicted != y) if task.is_label else np.sqrt(np.mean((predicted - y) ** 2))
+
+
+def default_forest(task: Task, seed: int, is_ours: bool) -> Any:
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
     kinds = [(RandomForestRegressor, RandomForestClassifier), (spore.ForestRegressor, spore.ForestClassifier)]
-    model = kinds[is_ours][task.is_label](n_jobs=1, random_state=seed)
-    X, y, X_test, y_test = task.split(seed)
-    seconds, predicted = timed_fit(model, X, y), model.predict(X_test)
-    error = np.mean(predicted != y_test) if task.is_label else np.sqrt(np.mean((predicted - y_test) ** 2))
-    return {"error": error, "seconds": seconds}
+    return kinds[is_ours][task.is_label](n_jobs=1, random_state=seed)
+
+
+def score_points(task: Task, seed: int, is_ours: bool, as_frames: bool = False) -> Figures:
+    model = default_forest(task, seed, is_ours)
+    X, y, X_test, y_test = task.split(seed, as_frames)
+    return {"seconds": timed_fit(model, X, y), "error": error(task, model.predict(X_test), y_test)}
+
+
+def score_words(task: Task, seed: int, is_ours: bool) -> Figures:
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    model, words = default_forest(task, seed, is_ours), TfidfVectorizer()
+    train, y, test, y_test = task.split(seed, as_frames=True)
+    X, X_test = words.fit_transform(train.squeeze().fillna("")), words.transform(test.squeeze().fillna(""))
+    seconds, start = timed_fit(model, X, y), time.process_time()
+    predicted = model.predict(X_test)
+    figures = {"seconds": seconds, "predicting": time.process_time() - start, "error": error(task, predicted, y_test)}
+    return figures | {"rows": X.shape[0], "words": X.shape[1]}
+
+
+def score_ydf(task: Task, seed: int) -> Figures:
+    """Its default has 300 trees, and ours 100."""
+    import ydf
+
+    X, y, X_test, y_test = task.split(seed, as_frames=True)
+    X, X_test = (part.astype(dict.fromkeys(task.coded, str)) for part in (X, X_test))
+    kind = ydf.Task.CLASSIFICATION if task.is_label else ydf.Task.REGRESSION
+    learner = ydf.RandomForestLearner(label="target", task=kind, random_seed=seed, num_threads=1)
+    start = time.process_time()
+    model = learner.train(X.assign(target=y), verbose=0)
+    seconds = time.process_time() - start
+    predicted = model.predict_class(X_test).astype(int) if task.is_label else model.predict(X_test)
+    return {"seconds": seconds, "error": error(task, predicted, y_test)}
 
 
 def score_quantile_forest(task: Task, seed: int) -> Figures:
@@ -88,6 +121,28 @@ def points(seeds: range, cache: Callable[..., Any]) -> Iterator[list[str]]:
     yield ["mean", "", "", change(np.mean(ratios), 1), ""]
 
 
+def frames(seeds: range, cache: Callable[..., Any]) -> Iterator[list[str]]:
+    """The same on data frames with columns of text, which scikit-learn gets as codes"""
+    yield ["table (target)", "YDF", "scikit-learn", "spore", "against YDF", "against scikit-learn"]
+    ratios = []
+    for task in WITH_TEXT:
+        peers = average(cache(score_ydf), task, seeds), average(cache(score_points), task, seeds, False)
+        errors = [each["error"] for each in (*peers, average(score_points, task, seeds, True, True))]
+        ratios.append(errors[2] / np.array(errors[:2]))
+        yield [str(task), *(f"{each:.4g}" for each in errors), *(change(ratio, 1) for ratio in ratios[-1])]
+    yield ["mean", "", "", "", *(change(ratio, 1) for ratio in np.mean(ratios, 0))]
+
+
+def words(seeds: range, cache: Callable[..., Any]) -> Iterator[list[str]]:
+    """The same on sparse TF-IDF matrices"""
+    yield ["table (target)", "rows x words", "scikit-learn", "spore", "change", "speed of fit", "speed of predict"]
+    for task in DOCUMENTS:
+        theirs, ours = (average(score_words, task, seeds, is_ours) for is_ours in (False, True))
+        errors, shape = (theirs["error"], ours["error"]), f"{ours['rows']:,.0f} x {ours['words']:,.0f}"
+        speeds = [f"{theirs[name] / ours[name]:.1f}x" for name in ("seconds", "predicting")]
+        yield [str(task), shape, *(f"{each:.4g}" for each in errors), change(*errors[::-1]), *speeds]
+
+
 def distributions(seeds: range, cache: Callable[..., Any]) -> Iterator[list[str]]:
     """The CRPS of `DensityForest()`, and how often its intervals hold the target"""
     held = [f"{level:.0%} holds" for level in INTERVALS]
@@ -115,7 +170,7 @@ KINDS = spore.DensityForest, spore.StagedForest
 
 
 def main() -> None:
-    sections = {section.__name__: section for section in (points, distributions, stages)}
+    sections = {section.__name__: section for section in (points, frames, words, distributions, stages)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=sections, default=list(sections), help="these sections")
     parser.add_argument("--seeds", type=int, default=5)
