@@ -33,19 +33,9 @@ def random_fractions(seed: int, count: int) -> np.ndarray:
     """Uniform numbers from 0 to below 1."""
 
 class BinnedTable:
-    """One thread's view of the arrays of a `spore.trees.binning.Binned`, and of its `find_detail`."""
+    """One thread's view of a `spore.trees.binning.Binned`: the result of its `find_detail`, and then its `arrays`."""
 
-    def __init__(
-        self,
-        by_column: np.ndarray,
-        by_row: np.ndarray | None,
-        bounds: np.ndarray,
-        X: np.ndarray | None,
-        offsets: np.ndarray,
-        factors: np.ndarray,
-        is_coarse: np.ndarray,
-        has_detail: np.ndarray,
-    ) -> None: ...
+    def __init__(self, has_detail: np.ndarray, *arrays: np.ndarray | None) -> None: ...
     def measure_detail(self, features: np.ndarray, rows: np.ndarray, response: np.ndarray) -> np.ndarray:
         """(features, 2): how the `rows`' response covaries between neighbours within a bin, and the standard error."""
 
@@ -68,7 +58,10 @@ class GrowingTree:
 
     def __init__(self, weights: np.ndarray, seed: int, n_features: int) -> None: ...
     def export(self) -> dict[str, Any]:
-        """The arrays of `Trees` for this tree; and its `rows` by leaf, with each leaf's `sizes`."""
+        """The arrays of `Trees` for this tree, with the features as the table numbers them.
+
+        Also each split's `set_sizes` and their `members`, and the tree's `rows` by leaf, with each leaf's `sizes`.
+        """
 
 class TreeGrower:
     """One thread's working memory for growing trees on a binned table, by one objective or a draw of two.

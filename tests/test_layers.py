@@ -11,7 +11,7 @@ import spore
 PACKAGE = Path(spore.__file__).parent
 LAYERS = [
     ["_engine", "_forest", "atomic", "stored"],
-    ["parallel", "checks", "columns"],
+    ["parallel", "checks", "sparse", "frames", "columns"],
     ["criteria"],
     ["trees"],
     ["formats"],

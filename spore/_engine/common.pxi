@@ -6,7 +6,7 @@ cimport numpy as cnp
 from libc.float cimport FLT_MAX, FLT_MIN
 from libc.math cimport INFINITY, NAN, fabs, fabsf, frexp, isnan, ldexp, sqrt, sqrtf
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.stdlib cimport free, malloc, realloc
+from libc.stdlib cimport free, malloc, qsort, realloc
 from libc.string cimport memcpy, memset
 
 from spore._engine.simd.vectors cimport (

@@ -13,6 +13,7 @@ from spore.forests import DensityForest, Forest
 from spore.forests.scores import r_squared
 from spore.forests.tuning import is_auto
 from spore.methods.staging import StagedForest
+from spore.stored import require
 
 AnyForest = TypeVar("AnyForest", bound=Forest)
 
@@ -60,6 +61,11 @@ class Baseline(Estimator):
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the R squared of `predict(X)` against `y`."""
         return r_squared(y, self.predict(X), sample_weight)
+
+    def _check_loaded(self) -> None:
+        """Predicting any rows shows whether the parts fit each other."""
+        self._predict(np.zeros((2, self.columns_.count))).reshape(2, *self.target_shape_)
+        require(isinstance(self.columns_, Columns) and min(self.target_shape_, default=1) > 0, "bad columns or targets")
 
     def _fit(self, X: np.ndarray, y: np.ndarray, random: np.random.Generator) -> dict[str, Any]:
         """Return the fitted attributes."""

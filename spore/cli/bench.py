@@ -125,7 +125,7 @@ def _choose_rows(path: Path | None, timed: Any) -> Any:
     if inputs.labelled is None:
         if is_text.sum() != len(inputs.labels):
             raise ValueError(f"{path}: cannot tell which columns hold the categories. Save their codes as .npy")
-        inputs = replace(inputs, labelled=np.flatnonzero(is_text))
+        inputs = replace(inputs, labelled=np.flatnonzero(is_text).astype(np.int32))
     return np.ascontiguousarray(inputs.encode(X, forest))
 
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass, field
-from functools import partial
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,8 +21,18 @@ from spore.stored import require
 from spore.trees.growing import ForestGrower
 from spore.trees.model import Model
 from spore.trees.paths import decision_path
+from spore.trees.single import TreeView, take_tree
 from spore.trees.text import dump
 from spore.trees.training import Training
+
+
+@contextmanager
+def _as_attribute_error() -> Iterator[None]:
+    """For a property, so that `hasattr` says no where it would raise."""
+    try:
+        yield
+    except ValueError as error:
+        raise (error if isinstance(error, AttributeError) else AttributeError(str(error))) from None
 
 
 class TreeEnsemble(Estimator):
@@ -31,34 +42,42 @@ class TreeEnsemble(Estimator):
     trees_ = derived("model_.trees")
 
     def apply(self, X: ArrayLike) -> np.ndarray:
-        """(rows, trees) int32: the leaf that each row reaches in each tree.
+        """Find the leaf that each row reaches in each tree.
 
-        Leaves are numbered through the whole forest. A converted model keeps its own library's numbers.
+        Returns
+        -------
+        leaves : int32 ndarray of shape (rows, trees)
+            They are numbered through the whole forest. A converted model keeps its own library's numbers.
         """
         return self._answer(Model.apply, X)
 
     def shap_values(self, X: ArrayLike) -> np.ndarray:
-        """Each feature's exact share in each row's answer, by TreeSHAP. With `expected_value_` they add up to it.
+        """Compute each feature's exact share in each row's answer, by TreeSHAP.
 
         The answer is a regressor's prediction, a forest's class probabilities, a density forest's mean, or a
         converted model's `predict_raw`.
 
         Returns
         -------
-        (rows, features), or (rows, features, outputs) for several outputs or classes
+        values : ndarray of shape (rows, features), or (rows, features, outputs) for several outputs or classes
+            With `expected_value_`, a row's values add up to its answer.
         """
         return self._answer(Model.explain, X)
 
     @property
     def expected_value_(self) -> float | np.ndarray:
-        """The mean of that answer over the trees' training rows."""
-        try:
+        """The mean, over the trees' training rows, of the answer that `shap_values` explains."""
+        with _as_attribute_error():
             return self._fitted_model().explainer.expected_value
-        except ValueError as error:
-            raise AttributeError(str(error)) from None
 
     def dump(self, tree: int = 0) -> str:
-        """One tree as readable text."""
+        """Write one tree out as text.
+
+        Returns
+        -------
+        text : str
+            A line for each node.
+        """
         model = self._fitted_model()
         return dump(model.trees, tree, model.describe_leaf)
 
@@ -76,57 +95,65 @@ class Forest(TreeEnsemble):
 
     Parameters
     ----------
-    n_estimators : int
+    n_estimators : int, default=100
         The number of trees.
     criterion : str or spore.criteria.Criterion
-        What a split is worth: "variance", "absolute_error", "gaussian", "poisson", "entropy", "gini", or an object.
-    max_depth : int or None
-    min_samples_split, min_samples_leaf : int, or float for a share of the rows
-        The fewest distinct rows in a node that is split, and in a leaf.
-    min_weight_fraction_leaf : float
+        What a split is worth.
+    max_depth : int or None, default=None
+        The most splits on the way to a leaf.
+    min_samples_split : int or float, default=2
+        The fewest distinct rows in a node that is split. A float is a share of all rows.
+    min_samples_leaf : int or float, default=1
+        The fewest distinct rows in a leaf. A float is a share of all rows.
+    min_weight_fraction_leaf : float, default=0.0
         The least share of a tree's weight in a leaf.
-    max_leaf_nodes : int or None
-        With a limit, a tree takes its best splits first.
-    min_impurity_decrease : float
+    max_leaf_nodes : int or None, default=None
+        The most leaves in a tree. With a limit, a tree takes its best splits first.
+    min_impurity_decrease : float, default=0.0
         The least that a split must gain, times its node's share of the tree's weight.
-    ccp_alpha : float
-        The cost of a split, in that same unit, by which grown trees are pruned.
-    max_features : int, float, "sqrt", "log2" or None
+    ccp_alpha : float, default=0.0
+        The cost of a split in cost-complexity pruning, in the same unit as `min_impurity_decrease`.
+    max_features : int, float, "sqrt", "log2" or None, default=1.0
         The features tried at a node: a number, a share, a function of their number, or all.
-    max_bins : int or None
-        By default, a node bins its own values anew wherever the table's bins are too coarse for it, and splits are as
-        good as exact ones. A number, up to 65,535, cuts each feature into at most that many bins once and for all.
-    split : "axis", "oblique" or "random"
+    max_bins : int or None, default=None
+        A number, up to 65,535, cuts each feature into at most that many bins before the trees grow. By default, a node
+        bins its own values anew wherever 255 bins are too coarse for it, so splits are as good as exact ones.
+    split : "axis", "oblique" or "random", default="axis"
         With "oblique", a node also tries directions that it fits by ridge regression. With "random", it tries one
         random threshold for each feature, as extremely randomized trees do.
-    oblique_features : int
+    oblique_features : int, default=32
         The features in one such direction, up to 64.
-    oblique_ridge : float
+    oblique_ridge : float, default=1.0
         The ridge penalty, on features standardized within the node.
-    bootstrap : bool
+    bootstrap : bool, default=True
         Whether each tree draws its rows, or its `groups`, with replacement.
-    max_samples : int, float or None
+    max_samples : int, float or None, default=None
         The number of those draws, or their share of the rows or groups. Without `bootstrap`, it asks for draws
         without replacement.
-    honest : bool
+    honest : bool, default=False
         Whether each tree chooses its splits on one half of its rows or groups, and fills its leaves from the other.
-    oob_score : bool or function
+    oob_score : bool or callable, default=False
         Whether to predict each training row with the trees that saw neither it nor its group. A function
         `(y, prediction)` gives `oob_score_`.
-    n_jobs : int or None
+    n_jobs : int or None, default=-1
         Threads for fitting and predicting; -1 is one for each core. It never changes a result.
-    random_state : int, NumPy generator or None
-    verbose : int
+    random_state : int, NumPy generator, tuple or None, default=None
+        The same number gives the same forest on every platform. A tuple holds a seed for each tree.
+    verbose : int, default=0
         Whether to show a progress bar on a terminal.
 
     Attributes
     ----------
-    model_
-        All that a prediction needs, as one immutable object.
-    trees_ : Trees
-    feature_importances_ : (features,)
+    feature_importances_ : ndarray of shape (features,)
         Each feature's share of the gain.
-    n_features_in_, feature_names_in_
+    n_features_in_ : int
+        The number of columns in `fit`.
+    feature_names_in_ : ndarray of shape (features,)
+        Their names, if X was a data frame.
+    trees_ : Trees
+        The splits of all trees.
+    model_ : Model
+        All that a prediction needs, as one immutable object.
     """
 
     n_estimators: int = 100
@@ -163,30 +190,37 @@ class Forest(TreeEnsemble):
     def __bool__(self) -> bool:
         return True
 
+    @property
+    def estimators_samples_(self) -> list[np.ndarray]:
+        """For each tree, the numbers of the training rows that it drew, with repeats."""
+        with _as_attribute_error():
+            sampling = self._fitted_training().sampling
+        return [sampling.drawn_rows(seed) for seed in sampling.seeds]
+
     def decision_path(self, X: ArrayLike) -> tuple[Any, np.ndarray]:
-        """The nodes that each row passes through.
+        """Find the nodes that each row passes through.
 
         Returns
         -------
-        indicator : scipy.sparse.csr_matrix, (rows, nodes)
+        indicator : scipy.sparse.csr_matrix of shape (rows, nodes)
             Nodes are numbered as in `trees_`: tree by tree, and breadth first.
-        n_nodes_ptr : (trees + 1,)
+        n_nodes_ptr : ndarray of shape (trees + 1,)
             Where each tree's columns start.
         """
         model, X = self._read(X)
         return decision_path(model.trees, model.map(model.predictor.walk, X, self.n_jobs, 0))
 
     def forest_weights(self, X: ArrayLike | None = None) -> Any:
-        """How much each training row counts in each row's prediction.
+        """Find how much each training row counts in each row's prediction.
 
         Parameters
         ----------
-        X : (rows, features), optional
+        X : table of shape (rows, features), optional
             By default the training rows, out of bag.
 
         Returns
         -------
-        scipy.sparse.csr_array, (rows, training rows)
+        weights : scipy.sparse.csr_array of shape (rows, training rows)
             The mean over the trees of the training row's share of the row's leaf. A row sums to 1, or to 0 if it was
             in every tree's bag. A regressor's `predict(X)` is `forest_weights(X) @ y`.
         """
@@ -194,7 +228,14 @@ class Forest(TreeEnsemble):
         return training.forest_weights(None if X is None else training.model.trees.columns.encode(X, self), self.n_jobs)
 
     def to_onnx(self) -> Any:
-        """The forest as an `onnx.ModelProto`. See docs/guide/ecosystem.md for its inputs and outputs."""
+        """Export the forest to ONNX.
+
+        Returns
+        -------
+        model : onnx.ModelProto
+            Its input is `X`, and `text` if the forest has columns of categories. Its output is `prediction`, or
+            `label` and `probabilities`.
+        """
         return to_onnx(self._fitted_model(), type(self).__name__)
 
     def _answer(self, method: Callable[[Any, np.ndarray, int | None], np.ndarray], X: Any) -> np.ndarray:
@@ -230,9 +271,10 @@ class PointForest(Forest):
 
     Parameters
     ----------
-    monotonic_cst : 1, 0 or -1 for each feature, or a dict of them by name
-        Whether the prediction, or the second class's probability, may only rise with the feature, or only fall.
-    warm_start : bool
+    monotonic_cst : sequence or dict of 1, 0 or -1, default=None
+        For each feature, or by name: whether the prediction may only rise with it, is free, or may only fall. A
+        classifier must have two classes, and this is about the second one's probability.
+    warm_start : bool, default=False
         Whether `fit` keeps the trees that there are, and grows only those that `n_estimators` adds.
     """
 
@@ -240,11 +282,53 @@ class PointForest(Forest):
     monotonic_cst: Any = None
     warm_start: bool = False
 
-    def permutation_importances(self, random_state: Any = 0) -> np.ndarray:
-        """(features,): how far the out-of-bag error rises when a feature's values are shuffled among the training rows.
+    @property
+    def estimators_(self) -> list[Self]:
+        """Each tree as a fitted forest of its own, with that tree's seed and no bootstrap."""
+        return self._single_trees
 
-        The error is the mean squared one: of the targets, or of the class probabilities. Unlike
-        `feature_importances_`, this is about 0 for noise, however many values it has.
+    @cached_property
+    def _single_trees(self) -> list[Self]:
+        alone: dict[str, Any] = {"n_estimators": 1, "bootstrap": False, "max_samples": None, "oob_score": False}
+        model, training, forests = self._fitted_model(), vars(self).get("_training"), []
+        for index in range(len(model.trees)):
+            tree, seed = take_tree(model, index), training and (training.sampling.seeds[index],)
+            forest = replace(self, **alone, random_state=seed)
+            importances = {} if tree.trees.weight is None else {"feature_importances_": tree.trees.importances()}
+            forests.append(forest._set_fitted(model_=tree, **importances))
+        return forests
+
+    def __iter__(self) -> Iterator[Self]:
+        return iter(self.estimators_)
+
+    @property
+    def tree_(self) -> TreeView:
+        """The nodes of a forest of one tree, such as one of `estimators_`, as scikit-learn names their arrays."""
+        if len(self) != 1:
+            raise AttributeError("only a forest of one tree has a tree_: take one of its estimators_")
+        return self._view
+
+    @cached_property
+    def _view(self) -> TreeView:
+        return TreeView(self._fitted_model())
+
+    def get_depth(self) -> int:
+        """Return the most splits on the way to any leaf."""
+        return self._fitted_model().trees.depth
+
+    def get_n_leaves(self) -> int:
+        """Return the number of leaves in all trees."""
+        return self._fitted_model().trees.n_leaves
+
+    def permutation_importances(self, random_state: Any = 0) -> np.ndarray:
+        """Measure how far the out-of-bag error rises when a feature's values are shuffled among the training rows.
+
+        Unlike `feature_importances_`, this is about 0 for noise, however many values it has.
+
+        Returns
+        -------
+        importances : ndarray of shape (features,)
+            The rise in the mean squared error: of the targets, or of the class probabilities.
         """
         training = self._fitted_training()
         return training.permutation_importances(partial(self._oob_losses, training.y), random_state, self.n_jobs)

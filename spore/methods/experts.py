@@ -11,6 +11,7 @@ from spore.checks import check_forest_targets, check_labels, check_weights
 from spore.columns import read_table
 from spore.estimator import clone
 from spore.forests import DensityForest, Forest, Grid
+from spore.sparse import SparseRows
 from spore.stored import require
 
 
@@ -18,7 +19,7 @@ from spore.stored import require
 class TrainingSet:
     """The checked arguments of `fit`. `y` is None in classification alone, and `codes` index `classes`."""
 
-    X: np.ndarray
+    X: Any  # an array, or `SparseRows`
     table: Any  # the same, as a `Table` with its columns
     y: np.ndarray | None
     classes: np.ndarray | None
@@ -56,7 +57,8 @@ def fit_expert(template: Any, data: TrainingSet, chosen: np.ndarray, **parameter
         return expert.fit(data.table, y, **others)
     if (data.weights[chosen] != 1).any():
         others["sample_weight"] = data.weights
-    expert.fit(data.X[chosen], np.asarray(y)[chosen], **{name: values[chosen] for name, values in others.items()})
+    others = {name: values[chosen] for name, values in others.items()}
+    expert.fit(_for_other_learner(data.X[chosen]), np.asarray(y)[chosen], **others)
     return expert
 
 
@@ -72,7 +74,7 @@ def density_of(expert: Any, X: np.ndarray, grid: Grid) -> np.ndarray:
     """(rows, *grid.shape) float32, summing to 1 in each row."""
     if isinstance(expert, DensityForest):
         return expert.model_.density(expert.model_.predictor.walk(X))
-    density = np.asarray(expert.predict_density(X), np.float32)
+    density = np.asarray(expert.predict_density(_for_other_learner(X)), np.float32)
     require(
         density.size == len(X) * grid.size and getattr(expert, "grid_", grid) == grid,
         f"every stage's densities must lie on one grid, of the shape {grid.shape}: give the expert a `grid` parameter",
@@ -87,7 +89,9 @@ def proba_of(expert: Any, X: np.ndarray, classes: np.ndarray) -> np.ndarray:
     if isinstance(expert, Forest):
         return expert.model_.predict_proba(X)
     proba = np.zeros((len(X), len(classes)))
-    proba[:, np.searchsorted(classes, getattr(expert, "classes_", classes))] = expert.predict_proba(X)
+    proba[:, np.searchsorted(classes, getattr(expert, "classes_", classes))] = expert.predict_proba(
+        _for_other_learner(X)
+    )
     return proba
 
 
@@ -105,3 +109,7 @@ def training_posteriors(
     posterior = expert.model_.posterior(leaves)
     # fmax turns the NaN of a row that no tree left out into 0.
     return np.fmax(posterior.density, 0), None if posterior.proba is None else np.fmax(posterior.proba, 0)
+
+
+def _for_other_learner(X: Any) -> Any:
+    return X.matrix if isinstance(X, SparseRows) else X

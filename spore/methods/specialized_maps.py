@@ -3,17 +3,18 @@
 import copy
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from tqdm import trange
 
 from spore.checks import check_count, check_targets
-from spore.columns import Columns, read_table
+from spore.columns import Columns, Table, read_table
 from spore.estimator import Estimator, all_or_nothing, reads_one_fit
 from spore.methods.networks import Adam, Networks
 from spore.methods.splitting import holdout
+from spore.stored import require
 
 Feedback = Callable[[np.ndarray], ArrayLike]
 _Rows = tuple[np.ndarray, np.ndarray]  # standardized inputs and targets
@@ -227,7 +228,7 @@ class SpecializedMaps(Estimator, kind="specialized_maps"):
         features = np.asarray(feedback(hypotheses.reshape(n * n_maps, *self.target_shape_)), float)
         if features.shape != (n * n_maps, self.n_features_in_):
             raise ValueError(f"feedback must return shape {(n * n_maps, self.n_features_in_)}, not {features.shape}")
-        gaps = (features.reshape(n, n_maps, -1) - self.columns_.encode(X, self)[:, None]) / self.x_scale_
+        gaps = (features.reshape(n, n_maps, -1) - _finite(self.columns_.encode(X, self))[:, None]) / self.x_scale_
         # The precision is a pseudo-inverse, so rounding can leave a distance just below 0.
         distances = np.abs((gaps @ self.x_precision_ * gaps).sum(-1))
         distances[np.isnan(distances)] = np.inf
@@ -236,8 +237,15 @@ class SpecializedMaps(Estimator, kind="specialized_maps"):
         reliability = _reliability(standardized, distances / self.n_features_in_, index)
         return Selection(hypotheses[np.arange(n), index], index, hypotheses, distances, reliability)
 
+    def _check_loaded(self) -> None:
+        """Predicting any rows shows whether the parts fit each other."""
+        for n_rows in 1, 3:
+            rows: Any = Table(np.zeros((n_rows, self.columns_.count)), self.columns_)
+            require(self.predict(rows).shape == (n_rows, *self.target_shape_), "bad maps")
 
-def _finite(X: np.ndarray) -> np.ndarray:
+
+def _finite(rows: Any) -> np.ndarray:
+    X = np.asarray(rows)  # the networks read every cell, also of a sparse matrix
     if not np.isfinite(X).all():
         raise ValueError(f"X has NaN or infinity in column {np.isfinite(X).all(0).argmin()}")
     return X.astype(float)

@@ -38,5 +38,5 @@ def typical_rows(trees: Trees, n_rows: int = 10_000) -> np.ndarray:
     if (categories := trees.categories) is not None:
         for feature in np.unique(trees.feature[categories.splits]):
             splits = categories.splits[trees.feature[categories.splits] == feature][:100]
-            X[:, feature] = rng.choice(np.concatenate([[0], *map(categories.members, splits)]), len(X))  # type: ignore[list-item]
+            X[:, feature] = rng.choice(np.concatenate([[0], *map(categories.set_of, splits)]), len(X))  # type: ignore[list-item]
     return X if trees.is_shifted else X.astype(np.float32)

@@ -20,7 +20,9 @@ _OWN_BITS = 24  # of a tree's seed. It shares the others with the trees of its l
 
 
 def draw_seeds(random_state: Any, count: int) -> list[int]:
-    """One seed for each tree, from None, a whole number, or a NumPy generator."""
+    """One seed for each tree, from None, a whole number or a NumPy generator; or a tuple of those seeds themselves."""
+    if isinstance(random_state, tuple) and len(random_state) >= count:
+        return [check_count(seed, "a tree's seed", 0, 2**64 - 1) for seed in random_state[:count]]
     if isinstance(random_state, np.random.RandomState | np.random.Generator):
         random_state = int.from_bytes(random_state.bytes(8), "little")
     if not (random_state is None or (isinstance(random_state, int | np.integer) and random_state >= 0)):
@@ -221,6 +223,11 @@ class Sampling:
     def bags(self) -> Bags | None:
         """The record for out-of-bag predictions, or None if every tree has all rows."""
         return None if self.sampler.draw is None else Bags.record(self._units, self.seeds, self.sampler.draw)
+
+    def drawn_rows(self, seed: int) -> np.ndarray:
+        """int32: the rows in one tree's bag, ascending, each as often as it or its group was drawn."""
+        rows, draw = np.arange(self.n_rows, dtype=np.int32)[self.rows], self.sampler.draw
+        return rows if draw is None else rows.repeat(draw.counts(seed)[self._units[rows]])
 
     def tree_weights(self, seed: int) -> tuple[np.ndarray, np.ndarray]:
         """As `Sampler.weights`."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import numpy as np
@@ -10,42 +10,58 @@ import numpy as np
 from spore import _forest
 from spore.columns import Columns, Table
 from spore.parallel import SMALL_WORK, run_each
+from spore.sparse import SparseRows, infinity_error
+from spore.trees.sparse_binning import SparseBins, bin_sparse, find_dense_columns
 from spore.trees.structure import Trees
 
 _FIRST_BINS = 224  # the byte walk's tables hold 255 thresholds, and this leaves room for some that lie within a bin
 _DETAIL_SAMPLE = 1 << 17  # rows
 _LEAST_DETAIL, _MUCH_DETAIL = 0.01, 0.25  # of the response's variance
 _SAMPLE = 2048
+_BLOCK_WIDTH = 8  # columns that are encoded together
 _CACHED_VALUES = 8 << 20
+_MOST_CATEGORIES = 65_000  # in a column whose sets are tried, since a bin has 16 bits
 SCORE_UNIT = 2048  # a standard deviation, in the 16-bit scores that oblique splits read
 
 
 @dataclass(frozen=True)
 class Binned:
-    """A training table as the grower reads it.
+    """A training table as the grower reads it. Its *features* are the user's columns, with the dense ones first.
 
     Attributes
     ----------
-    by_column : (features, rows) uint8 or uint16
+    order : (features,) int32
+        Each feature's column.
+    by_column : (dense features, rows) uint8 or uint16
         Each value's bin. Missing values have one of their own, the last.
-    by_row : (rows, features) or None
+    by_row : (rows, dense features) or None
         The same in the order that suits small nodes, if the table is too large for the processor's cache.
-    bounds : (features, bins, 2) float32
+    bounds : (dense features, bins, 2) float32
         The least and the largest value in each bin, as `(value - offset) * factor`.
-    X : (rows, features) floats or None
+    X : (rows, dense features) floats or None
         The table itself, where a node may bin its own values anew, or other rows are to fill the leaves.
+    sparse : SparseBins or None
+        The other features.
     is_coarse : (features,) bool
         Those whose bins mix values that a node may tell apart.
-    offsets, factors : (features,) float64
+    slack : (features,) float64
+        How far a threshold may move, so that it falls on an edge between bins.
+    n_categories : (features,) int32
+        Of those whose sets of categories are tried, and else 0.
+    offsets, factors : (columns,) float64
     scores, centres, scales
-        For oblique splits: (features, rows) int16 of `(value - centre) * scale`. Otherwise None.
+        For oblique splits: (dense features, rows) int16 of `(value - centre) * scale` or else None, and (columns,).
     """
 
+    order: np.ndarray
     by_column: np.ndarray
     by_row: np.ndarray | None
     bounds: np.ndarray
     X: np.ndarray | None
+    sparse: SparseBins | None
     is_coarse: np.ndarray
+    slack: np.ndarray
+    n_categories: np.ndarray
     offsets: np.ndarray
     factors: np.ndarray
     scores: np.ndarray | None
@@ -53,16 +69,23 @@ class Binned:
     scales: np.ndarray
 
     @property
-    def arrays(self) -> tuple[Any, Any, Any, Any, Any, Any, Any]:
-        """The arguments of `_forest.BinnedTable`, but for the last."""
-        return self.by_column, self.by_row, self.bounds, self.X, self.offsets, self.factors, self.is_coarse
+    def arrays(self) -> tuple[Any, ...]:
+        """The arguments of `_forest.BinnedTable`, but for the first."""
+        dense = self.order[: len(self.by_column)]
+        table = self.by_column, self.by_row, self.bounds, self.X, self.offsets[dense], self.factors[dense]
+        return self.order, *table, self.is_coarse, self.slack, self.n_categories, *(self.sparse or ())
+
+    @property
+    def n_projected(self) -> int:
+        """The features that a tree draws its subset for oblique splits from."""
+        return len(self.order if self.scores is None else self.scores)
 
     def find_detail(self, statistics: np.ndarray, max_features: int, n_threads: int) -> np.ndarray:
         """(features,) bool: those within whose bins the `statistics`, (rows, k) or classes, still follow the feature.
 
         Weekends in years of timestamps are such detail. Bins average it away, so that no split on them would find it.
         """
-        n_features, n_rows = self.by_column.shape
+        n_features, n_rows = len(self.order), self.by_column.shape[1]
         has_detail, shares = np.zeros(n_features, bool), np.zeros(n_features)
         if not self.is_coarse.any():
             return has_detail
@@ -73,7 +96,7 @@ class Binned:
         coarse = np.flatnonzero(self.is_coarse).astype(np.int32)
 
         def measure(features: np.ndarray) -> None:
-            covariance, error = _forest.BinnedTable(*self.arrays, has_detail).measure_detail(features, rows, response).T
+            covariance, error = _forest.BinnedTable(has_detail, *self.arrays).measure_detail(features, rows, response).T
             shares[features] = covariance * (covariance > 4 * error) / (response.var() or 1)
 
         run_each(measure, np.array_split(coarse, n_threads), n_threads if len(rows) * len(coarse) > SMALL_WORK else 1)
@@ -90,64 +113,82 @@ def bin_table(
     n_threads: int,
     earlier: Trees | None = None,
 ) -> Binned:
-    """Bin some rows of a table, a few columns at a time. Without `max_bins`, these bins are only the first guess.
+    """Bin some rows of a table. Without `max_bins`, these bins are only the first guess.
 
     Values are encoded as the `earlier` trees read them, if there are any.
     """
-    X = table.values
-    indices = np.arange(len(X))[rows]
-    n_rows, n_features = len(indices), X.shape[1]
-    is_final = max_bins is not None
+    X, rows, order, mostly_zeros = _part_columns(table.values, rows)
+    indices, n_dense, dense = np.arange(len(X))[rows], X.shape[1], order[: X.shape[1]]
+    n_rows, is_final = len(indices), max_bins is not None
     max_bins = min(max_bins or 255, max(255, n_rows))
-    n_merged = max_bins if is_final else _FIRST_BINS
-    sample = indices[:: -(-n_rows // max(_SAMPLE, 8 * max_bins))]  # dense enough to show values that bins must part
-    step = 1 + 256 * _SAMPLE // len(sample)
-    offsets, factors = np.hstack([_choose_encoding(X[sample, j : j + step]) for j in range(0, n_features, step)])
-    scaled = earlier and earlier.oblique
-    if earlier is not None:
+    n_merged, n_slots = max_bins if is_final else _FIRST_BINS, max(255, max_bins)
+    if earlier is None:
+        offsets, factors = np.zeros(len(order)), np.ones(len(order))
+        sample = indices[:: -(-n_rows // max(_SAMPLE, 8 * max_bins))]  # enough to show values that bins must part
+        step = 1 + 256 * _SAMPLE // len(sample)
+        encodings = [_choose_encoding(X[sample, j : j + step]) for j in range(0, n_dense, step)]
+        offsets[dense], factors[dense] = np.hstack(encodings)
+    else:
         offsets, factors = earlier.offsets, earlier.factors
-    dtype = np.uint8 if max_bins <= 255 else np.uint16
-    binned = Binned(
-        by_column=np.empty((n_features, n_rows), dtype),
-        by_row=np.empty((n_rows, n_features), dtype) if n_rows * n_features > _CACHED_VALUES else None,
-        bounds=np.empty((n_features, max(255, max_bins), 2), np.float32),
-        X=None,
-        is_coarse=np.zeros(n_features, bool),
-        offsets=offsets,
-        factors=factors,
-        scores=np.empty((n_features, n_rows), np.int16) if oblique else None,
-        centres=scaled.centres if scaled else np.zeros(n_features, np.float32),
-        scales=scaled.scales if scaled else np.zeros(n_features, np.float32),
-    )
-    width = 8
+    scaled = earlier and earlier.oblique
+    centres, scales = (scaled.centres, scaled.scales) if scaled else np.zeros((2, len(order)), np.float32)
+    by_column = np.empty((n_dense, n_rows), np.uint8 if max_bins <= 255 else np.uint16)
+    bounds = np.empty((n_dense, n_slots, 2), np.float32)
+    scores = np.empty((n_dense, n_rows), np.int16) if oblique else None
 
     def bin_columns(first: int) -> None:
-        block = slice(first, first + width)
-        columns = _forest.encode_columns(X[rows, block], offsets[block], factors[block])
-        if np.isinf(columns).any():
-            refuse_infinite(X[rows], offsets, factors, table.columns)
-        for j, column in enumerate(columns, first):
-            _forest.bin_column(column, max_bins, n_merged, binned.bounds[j], binned.by_column[j])
-            if binned.scores is not None:
+        block = slice(first, first + _BLOCK_WIDTH)
+        encoded = _forest.encode_columns(X[rows, block], offsets[dense[block]], factors[dense[block]])
+        for j, (column, values) in enumerate(zip(dense[block], encoded, strict=True), first):
+            if np.isinf(values).any():
+                raise infinity_error(table.columns.describe(column))
+            _forest.bin_column(values, max_bins, n_merged, bounds[j], by_column[j])
+            if scores is not None:
                 if not scaled:
-                    binned.centres[j], binned.scales[j] = _choose_scale(column)
-                _forest.standard_scores(column, binned.centres[j], binned.scales[j], binned.scores[j])
+                    centres[column], scales[column] = _choose_scale(values)
+                _forest.standard_scores(values, centres[column], scales[column], scores[j])
 
-    run_each(bin_columns, range(0, n_features, width), n_threads if n_rows * n_features > SMALL_WORK else 1)
-    if binned.by_row is not None:
-        _transpose(binned.by_column, binned.by_row, n_threads)
-    if not is_final:
-        binned.is_coarse[:] = (binned.bounds[..., 0] < binned.bounds[..., 1]).any(1)
-    if not (keeps_values or binned.is_coarse.any()):
-        return binned
-    return replace(binned, X=np.require(X[rows], np.float32 if np.can_cast(X.dtype, np.float32) else np.float64, "A"))
+    run_each(bin_columns, range(0, n_dense, _BLOCK_WIDTH), n_threads if by_column.size > SMALL_WORK else 1)
+    is_coarse = np.zeros(len(order), bool)
+    is_coarse[:n_dense] = (bounds[..., 0] < bounds[..., 1]).any(1) & (not is_final)
+    lows, n_used = bounds[..., 0].ravel(), (bounds[..., 0] < np.finfo(np.float32).max).sum(1)
+    sparse, slack = None, _choose_slack(lows, np.arange(n_dense) * n_slots, n_used)
+    if mostly_zeros is not None:
+        sparse = bin_sparse(mostly_zeros, offsets[order[n_dense:]], factors[order[n_dense:]], max_bins, n_slots)
+        n_used = np.diff(sparse.first_bin, append=len(sparse.bounds))
+        slack = np.append(slack, _choose_slack(sparse.bounds[:, 0], sparse.first_bin, n_used))
+    n_categories = table.columns.n_unordered[order]
+    n_categories[(n_categories <= 2) | (n_categories > _MOST_CATEGORIES)] = 0
+    kept = None
+    if keeps_values or is_coarse.any() or n_categories.any():
+        kept = np.require(X[rows], np.float32 if np.can_cast(X.dtype, np.float32) else np.float64, "A")
+    by_row = _transpose(by_column, n_threads) if by_column.size > _CACHED_VALUES else None
+    return Binned(
+        order, by_column, by_row, bounds, kept, sparse, is_coarse, slack, n_categories, offsets, factors, scores,
+        centres, scales,
+    )  # fmt: skip
+
+
+def _part_columns(X: Any, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray | slice, np.ndarray, Any]:
+    """The dense columns and which of their rows count, the order of all columns, and a matrix of the others or None."""
+    if not isinstance(X, SparseRows):
+        return X, rows, np.arange(X.shape[1], dtype=np.int32), None
+    matrix = X.matrix if isinstance(rows, slice) else X.matrix[rows]
+    is_dense = find_dense_columns(matrix)
+    order = np.argsort(~is_dense, kind="stable").astype(np.int32)
+    return matrix[:, is_dense].toarray(), slice(None), order, None if is_dense.all() else matrix[:, ~is_dense]
+
+
+def _choose_slack(lows: np.ndarray, first: np.ndarray, n_bins: np.ndarray) -> np.ndarray:
+    """A 64th of each feature's spread, without the outer sixteenths of its bins, whose `lows` start at `first`."""
+    return (lows[first + np.maximum(n_bins - 1 - n_bins // 16, 0)].astype(np.float64) - lows[first + n_bins // 16]) / 64
 
 
 def refuse_infinite(X: np.ndarray, offsets: np.ndarray, factors: np.ndarray, columns: Columns) -> NoReturn:
     """Name the first column of X that the engine cannot represent."""
     encoded = (_forest.encode_columns(X[:, [j]], offsets[[j]], factors[[j]]) for j in range(X.shape[1]))
     name = columns.describe(next(j for j, column in enumerate(encoded) if np.isinf(column).any()))
-    raise ValueError(f"X has infinity, or a value too large for float32, in column {name}. Use NaN for a missing value")
+    raise infinity_error(name)
 
 
 def _blend(statistics: np.ndarray) -> np.ndarray:
@@ -156,12 +197,15 @@ def _blend(statistics: np.ndarray) -> np.ndarray:
     return weights[statistics] if statistics.ndim == 1 else (statistics * weights[1:]).sum(1)
 
 
-def _transpose(table: np.ndarray, out: np.ndarray, n_threads: int) -> None:
+def _transpose(table: np.ndarray, n_threads: int) -> np.ndarray:
+    out = np.empty(table.shape[::-1], table.dtype)
+
     def copy_tiles(first: int) -> None:
         for j in range(0, len(table), 256):
             out[first : first + 4096, j : j + 256] = table[j : j + 256, first : first + 4096].T
 
     run_each(copy_tiles, range(0, len(out), 4096), n_threads)
+    return out
 
 
 def _choose_encoding(sample: np.ndarray) -> np.ndarray:

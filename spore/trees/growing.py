@@ -17,13 +17,17 @@ from spore.parallel import count_threads
 from spore.stored import require
 from spore.trees.bagging import Sampling
 from spore.trees.binning import bin_table
+from spore.trees.categories import Categories
 from spore.trees.leaves import LeafLists
 from spore.trees.monotonic import clip_leaves
 from spore.trees.settings import for_criteria, grower_settings
 from spore.trees.structure import SUBSET, Oblique, Trees
 from spore.trees.tasks import Plan, Tree, grow_on_workers
 
-_SPLIT_ARRAYS = ("is_split", "feature", "threshold", "missing_right", "weight", "gain")
+_JOINED = (
+    *("sizes", "is_split", "feature", "threshold", "missing_right", "weight", "gain"),
+    *("directions", "subsets", "set_sizes", "members"),
+)
 
 
 def leaf_means(tree: Tree, weights: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -118,7 +122,7 @@ class ForestGrower:
             not self.settings["max_leaf_nodes"], "this method grows its trees step by step, and has no max_leaf_nodes"
         )
         bag, _ = self.sampling.tree_weights(seed)
-        return _forest.GrowingTree(bag, seed, len(self.binned.by_column)), bag
+        return _forest.GrowingTree(bag, seed, self.binned.n_projected), bag
 
     def tree_grower(self, criterion: Criterion, targets: Targets) -> _forest.TreeGrower:
         """Its `grow(tree, depth)` splits a tree's leaves by these targets, down to `depth`."""
@@ -131,21 +135,23 @@ class ForestGrower:
 
     def assemble(self, grown: list[Tree]) -> Trees:
         """Join the exports of growing trees."""
-        sizes, subsets = [len(tree["feature"]) for tree in grown], [tree["subset"] for tree in grown]
-        if (earlier := self.earlier) is not None:
-            directions = earlier.oblique.directions if earlier.oblique else np.empty((0, SUBSET), np.int8)
-            subsets[:0] = earlier.oblique.subsets if earlier.oblique else np.zeros((len(earlier), SUBSET))
-            sizes[:0], grown = earlier.sizes, [vars(earlier) | {"directions": directions}, *grown]
-        directions = np.concatenate([tree["directions"] for tree in grown])
-        arrays: dict[str, Any] = {name: np.concatenate([tree[name] for tree in grown]) for name in _SPLIT_ARRAYS}
-        scaling = self.binned.centres, self.binned.scales
+        order = np.append(self.binned.order, np.int32(-1))  # the feature -1 of oblique splits stays so
+        grown = [
+            tree | {"sizes": [len(tree["gain"])], "feature": order[tree["feature"]], "subsets": [order[tree["subset"]]]}
+            for tree in grown
+        ]
+        if self.earlier is not None:
+            grown.insert(0, _as_export(self.earlier))
+        arrays: dict[str, Any] = {name: np.concatenate([tree[name] for tree in grown]) for name in _JOINED}
+        directions, subsets, set_sizes, members = map(arrays.pop, ("directions", "subsets", "set_sizes", "members"))
+        with_sets = np.flatnonzero(set_sizes).astype(np.int32)
         return Trees(
-            sizes=np.array(sizes, np.int32),
-            **arrays,
+            **arrays | {"sizes": arrays["sizes"].astype(np.int32)},
             columns=self.columns,
             offsets=self.binned.offsets,
             factors=self.binned.factors,
-            oblique=Oblique(directions, np.array(subsets, np.int32), *scaling) if len(directions) else None,
+            oblique=Oblique(directions, subsets, self.binned.centres, self.binned.scales) if len(directions) else None,
+            categories=Categories(with_sets, set_sizes[with_sets], members) if len(with_sets) else None,
         )
 
     def _plan(self, criterion: Criterion, targets: Targets) -> tuple[Plan, tuple[Any, ...]]:
@@ -157,7 +163,20 @@ class ForestGrower:
             for_criteria(self.settings, parts, targets) | {"p_first": p_first},
             len(self.sampling.weights),
         )
-        plan = Plan(settings, gains, n_rows, self.columns.count, self.max_depth, self.sampling.sampler)
+        plan = Plan(settings, gains, n_rows, self.binned.n_projected, self.max_depth, self.sampling.sampler)
         search = self.settings["max_features"], count_threads(self.forest.n_jobs)
         has_detail = np.any([self.binned.find_detail(each.root_labels, *search) for each in objectives], axis=0)
-        return plan, (self.binned.scores, *self.binned.arrays, has_detail, *(each.statistics for each in objectives))
+        return plan, (self.binned.scores, has_detail, *self.binned.arrays, *(each.statistics for each in objectives))
+
+
+def _as_export(trees: Trees) -> Tree:
+    """Finished trees, in the arrays that `assemble` joins."""
+    oblique, categories, set_sizes = trees.oblique, trees.categories, np.zeros(len(trees.feature), np.int32)
+    if categories is not None:
+        set_sizes[categories.splits] = categories.sizes
+    return vars(trees) | {
+        "directions": oblique.directions if oblique else np.empty((0, SUBSET), np.int8),
+        "subsets": oblique.subsets if oblique else np.zeros((len(trees), SUBSET), np.int32),
+        "set_sizes": set_sizes,
+        "members": categories.members if categories else np.empty(0, np.int32),
+    }

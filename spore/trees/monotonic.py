@@ -13,20 +13,9 @@ def clip_leaves(trees: Trees, values: np.ndarray, trends: np.ndarray, first_tree
     Below a split on a constrained feature, one side stays under the middle of the two sides' means, and the other over
     it. The grower heeds that at such splits. Splits on free features may stray, and are clipped here.
     """
-    assert trees.weight is not None
-    children = np.delete(np.arange(len(trees.is_split)), trees.first_node).reshape(-1, 2)
-    split_of = np.cumsum(trees.is_split) - 1
-    levels, nodes = [], trees.first_node[first_tree:]
-    while len(nodes := nodes[trees.is_split[nodes]]):
-        levels.append((nodes, children[split_of[nodes]]))
-        nodes = levels[-1][1].ravel()
-
-    means = np.zeros(len(trees.is_split))
-    means[~trees.is_split] = values
-    for nodes, sides in reversed(levels):
-        means[nodes] = np.average(means[sides], 1, trees.weight[sides].astype(np.float64))
+    means, split_of = trees.node_means(values[:, None])[:, 0], np.cumsum(trees.is_split) - 1
     low, high = np.full(len(means), -np.inf), np.full(len(means), np.inf)
-    for nodes, sides in levels:
+    for nodes, sides in trees.levels(first_tree):
         middle = np.clip(means[sides].mean(1), low[nodes], high[nodes])[:, None]
         position = trends[trees.feature[split_of[nodes]], None] * np.array([-1, 1])
         low[sides] = np.where(position > 0, middle, low[nodes, None])

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from spore import _forest
+from spore.sparse import SparseRows
 from spore.trees.binning import refuse_infinite
 from spore.trees.byte_walk import plan_byte_walk
 from spore.trees.layout import Plan
+from spore.trees.sparse_walk import narrow_trees, walk_sparse
 from spore.trees.structure import Trees
 from spore.trees.sweep import plan_sweep
 
@@ -26,8 +29,11 @@ class Predictor:
         self.trees, splits = trees, _forest.Splits(trees)
         self.complete, self.incomplete = (Walkers(trees, splits, missing) for missing in (False, True))
 
-    def walk(self, X: np.ndarray, sums: _forest.Sums | None = None, n_threads: int = 1) -> np.ndarray:
+    def walk(self, X: Any, sums: _forest.Sums | None = None, n_threads: int = 1) -> np.ndarray:
         """What the leaves add up to, or without `sums` the leaves' numbers, (rows, trees)."""
+        if type(X) is SparseRows:
+            narrow, places = self._narrow
+            return walk_sparse(lambda block: narrow.walk(block, sums, n_threads), narrow.trees, places, X)
         result = self.complete.choose(len(X)).walk(X, sums, n_threads)
         if result is None:
             result = self.incomplete.choose(len(X)).walk(X, sums, n_threads)
@@ -35,9 +41,16 @@ class Predictor:
             refuse_infinite(X, self.trees.offsets, self.trees.factors, self.trees.columns)
         return result
 
-    def walk_once(self, X: np.ndarray) -> np.ndarray:
+    def walk_once(self, X: Any) -> np.ndarray:
         """The leaves of some training rows, where planning a vector walk would take longer than it saves."""
+        if type(X) is SparseRows:
+            return self.walk(X)
         return self.incomplete.few.walk(X, None, 1)  # type: ignore[return-value]
+
+    @cached_property
+    def _narrow(self) -> tuple[Predictor, np.ndarray]:
+        trees, places = narrow_trees(self.trees)
+        return Predictor(trees), places
 
     def describe_kernel(self, n_rows: int) -> str:
         """How a batch of this many rows is walked."""

@@ -82,5 +82,7 @@ def _check_trends(forest: Any, columns: Columns) -> np.ndarray | None:
     )
     if not np.any(trends):
         return None
+    unordered = [columns.describe(int(column)) for column in np.flatnonzero((columns.n_unordered > 2) * trends)]
+    require(not unordered, f"monotonic_cst cannot hold on categories without an order: {', '.join(unordered)}")
     require(forest.split != "oblique" and not forest.honest, "monotonic_cst cannot hold in oblique or honest trees")
     return np.array(trends, np.int8)

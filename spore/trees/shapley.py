@@ -36,10 +36,9 @@ class Explainer:
 
     def __init__(self, predictor: Predictor, leaves: LeafValues) -> None:
         self.trees = trees = predictor.trees
-        if trees.weight is None:
-            raise ValueError("these trees are from model format 1, which has no node weights: fit the model again")
         require(trees.oblique is None, "SHAP values need splits on one feature each: fit with split='axis'")
-        weights, first = trees.weight[~trees.is_split].astype(np.float64), trees.first_split + np.arange(len(trees))
+        weights, first = trees.node_weights()[~trees.is_split], trees.first_split + np.arange(len(trees))
+        weights = weights.astype(np.float64)
         totals = np.add.reduceat(weights, first)
         require((totals > 0).all(), "SHAP values need the weights of the nodes, which this model does not hold")
         means = np.add.reduceat(leaves.values.reshape(len(weights), -1) * weights[:, None], first) / totals[:, None]
@@ -63,7 +62,7 @@ class Explainer:
         size = _ROWS * max(1, min(_TASK_WORK // trees.n_leaves, len(X) // n_threads) // _ROWS)
 
         def fill(start: int) -> None:
-            if not self._engine.explain(rows := X[start : start + size], out[start : start + size]):
+            if not self._engine.explain(rows := np.asarray(X[start : start + size]), out[start : start + size]):
                 refuse_infinite(rows, trees.offsets, trees.factors, trees.columns)
 
         run_each(fill, range(0, len(X), size), n_threads)

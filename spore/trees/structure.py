@@ -103,7 +103,7 @@ class Trees(Stored, kind="trees"):
         require(all_within(self.feature, -(self.oblique is not None), n_features), "a split's feature is out of range")
         require(is_array(self.is_split, bool, 2 * n_splits + len(self)), "bad number of nodes")
         require(self.weight is None or is_array(self.weight, np.float32, len(self.is_split)), "bad node weights")
-        require(self.gain is None or is_array(self.gain, np.float32, n_splits), "bad gains")
+        require(self.gain is None if self.weight is None else is_array(self.gain, np.float32, n_splits), "bad gains")
         require(_forest.forms_trees(self.sizes, self.is_split.view(np.uint8)), "the nodes do not form trees")
         if self.categories is not None:
             splits = self.categories.splits
@@ -187,12 +187,39 @@ class Trees(Stored, kind="trees"):
         """The most splits on the way to any leaf."""
         return int(_forest.tree_depths(self.sizes, self.is_split.view(np.uint8)).max())
 
+    def node_weights(self) -> np.ndarray:
+        """`weight`, for what cannot do without it."""
+        if self.weight is None:
+            raise ValueError("these trees are from model format 1, which has no node weights: fit the model again")
+        return self.weight
+
+    def levels(self, first_tree: int = 0) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each depth, the nodes that split there, and their children as (nodes, 2); from `first_tree` on."""
+        children = np.delete(np.arange(len(self.is_split)), self.first_node).reshape(-1, 2)
+        split_of = np.cumsum(self.is_split) - 1
+        levels, nodes = [], self.first_node[first_tree:]
+        while len(nodes := nodes[self.is_split[nodes]]):
+            levels.append((nodes, children[split_of[nodes]]))
+            nodes = levels[-1][1].ravel()
+        return levels
+
+    def node_means(self, values: np.ndarray) -> np.ndarray:
+        """(nodes, k): the weighted mean of the `values`, (leaves, k), of the leaves below each node."""
+        weights, means = (
+            self.node_weights().astype(np.float64)[:, None],
+            np.zeros((len(self.is_split), values.shape[1])),
+        )
+        means[~self.is_split] = values
+        for nodes, sides in reversed(self.levels()):
+            means[nodes] = (means[sides] * weights[sides]).sum(1) / weights[sides].sum(1)
+        return means
+
     def importances(self) -> np.ndarray:
         """(features,): each feature's share of a tree's gain, averaged over the trees. A direction shares by weight."""
-        if self.weight is None or self.gain is None:
-            raise ValueError("these trees are from model format 1, which has no node weights: fit the model again")
+        weights = self.node_weights()
+        assert self.gain is not None
         tree, is_oblique = self.tree_of_split, self.feature < 0
-        gains = np.multiply(self.gain, self.weight[self.is_split], dtype=np.float64)
+        gains = np.multiply(self.gain, weights[self.is_split], dtype=np.float64)
         gains /= np.maximum(np.bincount(tree, gains), 1e-300)[tree]
         totals = np.bincount(self.feature + 1, gains, 1 + self.columns.count)[1:].astype(np.float64)
         if self.oblique is not None:

@@ -81,11 +81,11 @@ def _comparisons(trees: Trees, splits: np.ndarray) -> tuple[np.ndarray, np.ndarr
     """What some splits come to: each comparison's split and threshold. A set of categories makes several."""
     if (categories := trees.categories) is None:
         return splits, trees.threshold[splits]
-    numbers, boundaries = categories.boundaries()
+    with_sets, boundaries = categories.boundaries(splits)
     plain = np.setdiff1d(splits, categories.splits)
     # NaN ranks above every threshold where it goes right, so a set's last test sends it there.
     with_missing = categories.splits[trees.missing_right[categories.splits]]
-    owners = np.concatenate([plain, categories.splits[numbers], with_missing])
+    owners = np.concatenate([plain, with_sets, with_missing])
     thresholds = np.concatenate([
         trees.threshold[plain],
         np.nextafter(boundaries.astype(np.float32), np.float32(-1)),

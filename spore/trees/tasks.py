@@ -27,7 +27,7 @@ class Plan:
     settings: dict[str, Any]  # the grower's keywords
     gains: list[tuple[Gain, int]]  # for each criterion: the gain, and the number of responses
     n_rows: int
-    n_features: int
+    n_projected: int  # as in `Binned`
     max_depth: int
     sampler: Sampler
     abandoned: bytearray = field(default_factory=lambda: bytearray(1))  # set to stop the threads that still grow
@@ -71,7 +71,7 @@ def _grow_trees(
     grower, trees = plan.make_grower(*arrays), []
     for seed in seeds:
         for_splits, for_leaves = plan.sampler.weights(seed, weights, units, balanced)
-        growing = _forest.GrowingTree(for_splits, seed, plan.n_features)
+        growing = _forest.GrowingTree(for_splits, seed, plan.n_projected)
         grower.grow(growing, plan.max_depth)
         if for_leaves is not for_splits:
             grower.refill(growing, for_leaves)

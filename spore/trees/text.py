@@ -37,9 +37,17 @@ def _name(trees: Trees, feature: int) -> str:
 
 
 def _axis_test(trees: Trees, split: int, thresholds: np.ndarray) -> str:
-    members = None if trees.categories is None else trees.categories.members(split)
-    test = f"<= {thresholds[split]!s}" if members is None else f"not in {{{', '.join(map(str, members))}}}"
-    return f"{_name(trees, trees.feature[split])} {test}{'' if trees.missing_right[split] else ' or missing'}?"
+    feature, threshold = trees.feature[split], thresholds[split]
+    members = None if trees.categories is None else trees.categories.set_of(split)
+    labels = trees.columns.categories and trees.columns.categories[feature]
+    if members is not None:
+        shown = (repr(labels[code]) if labels and code < len(labels) else str(code) for code in members)
+        test = f"not in {{{', '.join(shown)}}}"
+    elif labels and threshold >= 0:
+        test = f"<= {labels[int(min(threshold, len(labels) - 1))]!r}"
+    else:
+        test = f"<= {threshold!s}"
+    return f"{_name(trees, feature)} {test}{'' if trees.missing_right[split] else ' or missing'}?"
 
 
 def _oblique_test(trees: Trees, tree: int, split: int, number: int) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from spore.sparse import SparseRows
 from spore.stored import require
 from spore.trees.bagging import Sampling
 
@@ -18,7 +19,7 @@ class Training:
     """What a fit in this process remembers. `X` is the user's own array if it needed no conversion, and not a copy."""
 
     model: Any
-    X: np.ndarray
+    X: Any
     sampling: Sampling
     y: Any = None
 
@@ -50,17 +51,22 @@ class Training:
         return weights
 
     def permutation_importances(
-        self, losses: Callable[[Any, np.ndarray], np.ndarray], random_state: Any, n_jobs: int | None
+        self, losses: Callable[[Any, Any], np.ndarray], random_state: Any, n_jobs: int | None
     ) -> np.ndarray:
         """(features,): how far the mean of the rows' out-of-bag `losses(model, X)` rises as a column is shuffled."""
         self.members(n_jobs)
-        X, rows, rng = self.X.copy(), self.sampling.rows, np.random.default_rng(random_state)
+        rows, rng, trees = self.sampling.rows, np.random.default_rng(random_state), self.model.trees
+        X = self.X if isinstance(self.X, SparseRows) else self.X.copy()
         before, importances = losses(self._with_bags, X)[rows], np.zeros(X.shape[1])
-        weights = self.sampling.weights * ~np.isnan(before)
-        for feature in np.unique(self.model.trees.feature) if self.model.trees.oblique is None else range(X.shape[1]):
-            X[rows, feature] = rng.permutation(self.X[rows, feature])
-            rise = np.nan_to_num(losses(self._with_bags, X)[rows] - before)
-            importances[feature], X[:, feature] = np.average(rise, weights=weights), self.X[:, feature]
+        weights, source = self.sampling.weights * ~np.isnan(before), np.arange(len(X))
+        for feature in np.unique(trees.feature) if trees.oblique is None else range(X.shape[1]):
+            source[rows] = rng.permutation(np.arange(len(X))[rows])
+            if isinstance(X, SparseRows):
+                after = losses(self._with_bags, X.with_shuffled(feature, source))
+            else:
+                X[:, feature] = self.X[source, feature]
+                after, X[:, feature] = losses(self._with_bags, X), self.X[:, feature]
+            importances[feature] = np.average(np.nan_to_num(after[rows] - before), weights=weights)
         return importances
 
     @cached_property

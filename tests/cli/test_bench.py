@@ -86,7 +86,7 @@ def test_a_forest_on_text_columns_takes_a_csv_file_or_makes_rows_up(spore, frame
     X.to_csv("rows.csv", index=False)
     assert report(spore, "model.spore")[1]["spore"] == 0
     assert report(spore, "model.spore", "--rows", "rows.csv")[0]["rows"] == 200
-    with pytest.raises(ValueError, match="data frame"):
+    with pytest.raises(ValueError, match="must hold the labels"):
         forest.predict(np.zeros((1, 2)))
 
 

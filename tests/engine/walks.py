@@ -4,9 +4,11 @@ import hashlib
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
 import spore
 from spore import _forest
+from spore.columns import Columns, Table
 from spore.trees.byte_walk import plan_byte_walk
 from spore.trees.categories import Categories
 from spore.trees.sweep import plan_sweep
@@ -27,7 +29,7 @@ def plain_walk(trees, X):
             value = np.where(trees.feature[split] < 0, projected, value)
         is_right = value > trees.threshold[split]
         if categories := trees.categories:
-            members = np.concatenate([1000 * each + categories.members(each) for each in categories.splits])
+            members = np.concatenate([1000 * each + categories.set_of(each) for each in categories.splits])
             is_member = np.isin(1000 * split + np.floor(value).clip(-1, 999), members) & (value >= 0)
             is_right = np.where(np.isin(split, categories.splits), is_member, is_right)
         nodes[row, tree] = trees.children[split, np.where(np.isnan(value), trees.missing_right[split], is_right) * 1]
@@ -108,6 +110,15 @@ def main():
         if X.shape[1] in (1, 33):
             X[:, 0] = np.round(30 * X[:, 0] + 30, 1)
             used |= check_walkers(with_categories(trees, rng), X)
+    # A sweep goes past sets of many members, to nodes that the keyed walk cannot reach from the root.
+    town, X = rng.integers(600, size=3000), draw(rng, 3000, 4)
+    y, X[:, 0] = draw(rng, 600)[town] + X[:, 1], town
+    columns = Columns(4, categories=[list(map(str, range(600))), None, None, None])
+    forest = spore.ForestRegressor(12, random_state=0).fit(Table(X, columns), y)
+    used |= check_walkers(forest.trees_, X[:300])
+    words = sparse.csr_array(X * (rng.random(X.shape) < 0.1))
+    for each in (forest.predict(Table(X, columns)), forest.fit(words, y).predict(words)):
+        digests["forests"].update(each.tobytes())
     assert used == {"descent", "keyed walk", "sweep", *["byte walk"] * (_forest.SIMD == "avx512")}
 
     X = draw(rng, 1500, 6)

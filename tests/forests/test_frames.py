@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 import spore
+from spore.columns import read_table
 
 MODELS = [spore.ForestRegressor(3), spore.StagedForest(spore.DensityForest(3), 2, out_of_bag=False)]
 X = np.random.default_rng(0).normal(size=(200, 2))
@@ -26,12 +27,21 @@ INSTANTS = np.datetime64("2024-03-01", "us") + np.random.default_rng(0).integers
         (pl.DataFrame, "ab"),
     ],
 )
-def test_swapped_columns_are_refused(model, frame, names):
+def test_columns_are_matched_by_name(model, frame, names):
     columns = dict(zip(names, X.T, strict=True))
     model.fit(frame(columns), X[:, 0])
     np.testing.assert_array_equal(model.predict(frame(columns)), model.predict(X))
-    with pytest.raises(ValueError, match="out of order"):
-        model.predict(frame(dict(reversed(columns.items()))))
+    swapped = dict(reversed(columns.items()))
+    np.testing.assert_array_equal(model.predict(frame(swapped)), model.predict(X))
+    np.testing.assert_array_equal(model.predict(frame({"note": ["unused"] * 200} | swapped)), model.predict(X))
+
+
+def test_a_missing_or_repeated_column_is_refused_by_name():
+    forest = spore.ForestRegressor(3).fit(pd.DataFrame(X, columns=["a", "b"]), X[:, 0])
+    with pytest.raises(ValueError, match=r"missing: \['b'\]"):
+        forest.predict(pd.DataFrame(X, columns=["a", "B"]))
+    with pytest.raises(ValueError, match=r"more than once: \['a'\]"):
+        forest.predict(pd.DataFrame(X[:, [0, 1, 1]], columns=["a", "b", "a"]))
 
 
 def test_a_frame_without_names_is_as_good_as_an_array():
@@ -57,13 +67,18 @@ def test_the_same_instants_give_the_same_answer_in_any_unit_zone_or_library(mode
 
 def test_days_and_durations_count_in_seconds():
     days = [datetime.date(1970, 1, 2), datetime.date(1970, 1, 4)]
-    for frame in (pl.DataFrame({"t": days}), pa.table({"t": days}), pd.DataFrame({"t": pd.to_timedelta([1, 3], "D")})):
+    for frame in (
+        pl.DataFrame({"t": days}),
+        pa.table({"t": days}),
+        pd.DataFrame({"t": pd.to_timedelta([1, 3], "D")}),
+        pd.DataFrame({"t": days}),
+    ):
         assert spore.ForestRegressor(1, bootstrap=False).fit(frame, [0, 1]).trees_.threshold == 2 * 86400
 
 
 def test_a_column_of_other_objects_is_refused_by_name():
-    with pytest.raises(ValueError, match="column 'day' of X must hold numbers"):
-        spore.ForestRegressor(1).fit(pd.DataFrame({"x": [1, 2], "day": [datetime.date(2020, 1, 1)] * 2}), [0, 1])
+    with pytest.raises(ValueError, match="column 'tags' of X must hold numbers"):
+        spore.ForestRegressor(1).fit(pd.DataFrame({"x": [1, 2], "tags": [{"a": 1}, {"b": 2}]}), [0, 1])
 
 
 @pytest.mark.parametrize(
@@ -107,10 +122,45 @@ def test_text_is_read_alike_from_every_library_and_an_unseen_value_is_missing(tm
         np.testing.assert_array_equal(spore.ForestRegressor(1, bootstrap=False).fit(frame, y).predict(frame), y)
     for town in ("Lima", None):
         assert forest.predict(pd.DataFrame({"town": [town], "x": [0]})) == 3
-    with pytest.raises(ValueError, match="must be a data frame"):
+    np.testing.assert_array_equal(forest.predict([["Bern", 0], ["Lima", 0]]), [4, 3])
+    with pytest.raises(ValueError, match="'town' of X must hold the labels"):
         forest.predict(np.zeros((1, 2)))
 
 
 def test_ordered_categories_keep_their_order():
     frame = pd.DataFrame({"size": pd.Categorical(["S", "M", "L"], ["S", "M", "L"], ordered=True)})
     assert spore.ForestRegressor(1).fit(frame, [0, 0, 1]).columns_.categories == [["S", "M", "L"]]
+
+
+def test_nullable_and_boolean_columns_are_read_alike_from_every_library():
+    columns = {"n": [1, None, 3, 4], "flag": [True, False, None, True], "x": [0.5, 1.5, 2.5, None], "none": [None] * 4}
+    expected = np.array(list(columns.values()), float).T
+    nullable = pd.DataFrame(columns).convert_dtypes()
+    for frame in (pd.DataFrame(columns), nullable, pl.DataFrame(columns), pa.table(columns)):
+        np.testing.assert_array_equal(read_table(frame).values, expected)
+
+
+@pytest.mark.parametrize(
+    ("values", "labels"),
+    [
+        (pd.Categorical([10, 9, 7]), ["7", "9", "10"]),
+        (["10", "9", "7.5"], None),
+        (["10", "09", "7"], ["7", "09", "10"]),
+        ([1, "one", 2.0], ["1", "2", "one"]),
+        (["90071992547409921", "90071992547409922", "1"], ["1", "90071992547409921", "90071992547409922"]),
+    ],
+)
+def test_text_counts_as_numbers_only_where_nothing_is_lost(values, labels):
+    assert read_table(pd.DataFrame({"x": values})).columns.categories == (labels and [labels])
+
+
+def test_a_category_of_whole_numbers_is_the_same_among_floats():
+    forest = spore.ForestRegressor(1, bootstrap=False).fit(pd.DataFrame({"shop": pd.Categorical([7, 3, 5])}), [1, 2, 3])
+    np.testing.assert_array_equal(forest.predict(pd.DataFrame({"shop": [5.0, 7.0, np.nan]}))[:2], [3, 1])
+    np.testing.assert_array_equal(forest.predict(np.array([[5], [7]])), [3, 1])
+
+
+def test_a_row_whose_date_is_missing_is_taken_though_its_column_has_no_type():
+    forest = spore.ForestRegressor(3).fit(pd.DataFrame({"when": INSTANTS}), X[:, 0])
+    missing = forest.predict(pd.DataFrame({"when": np.array(["NaT"], "datetime64[s]")}))
+    assert forest.predict(pd.DataFrame({"when": [None]})) == missing == forest.predict(pl.DataFrame({"when": [None]}))

@@ -146,13 +146,6 @@ def test_the_memory_layout_and_type_of_a_table_do_not_matter(table, tmp_path):
         np.testing.assert_array_equal(forest.predict(variant[:1]), expected[:1])
 
 
-def test_data_frame_columns_in_another_order_are_refused_by_name(table):
-    frame = pd.DataFrame(table[0], columns=list("abcde"))
-    forest = spore.ForestRegressor(2).fit(frame, table[1])
-    with pytest.raises(ValueError, match=r"out of order: \['b', 'a'\]"):
-        forest.predict(frame[list("bacde")])
-
-
 def test_a_tree_thousands_of_levels_deep_needs_no_recursion(tmp_path):
     X = np.arange(3000.0)[:, None]
     forest = spore.ForestClassifier(1, bootstrap=False, max_bins=3000).fit(X, X[:, 0] % 2)

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from scipy import sparse
 from sklearn import ensemble, metrics, tree
 
 import spore
@@ -142,14 +141,6 @@ def test_a_classifier_of_several_outputs_grows_the_tree_of_scikit_learn(data, cr
     np.testing.assert_array_equal(ours.predict(X), theirs.predict(X))
     np.testing.assert_allclose(np.hstack(ours.predict_proba(X)), np.hstack(theirs.predict_proba(X)), atol=1e-6)
     assert (ours.n_outputs_, ours.n_classes_) == (2, [2, 3])
-
-
-def test_a_sparse_table_is_read_as_its_dense_twin_up_to_a_limit(data):
-    X, y = np.maximum(data[0], 0), data[1]
-    dense, found = (spore.ForestRegressor(2, random_state=0).fit(each, y) for each in (X, sparse.csc_array(X)))
-    np.testing.assert_array_equal(found.predict(sparse.coo_matrix(X)), dense.predict(X))
-    with pytest.raises(ValueError, match="over the limit"):
-        found.fit(sparse.csr_array((500, 2**21)), y)
 
 
 def test_the_decision_path_is_that_of_scikit_learn(data):

@@ -89,8 +89,7 @@ def test_categories_by_label_and_by_code(frame, convert, agree, max_cat_to_oneho
     agree(ours, theirs, codes)
     unseen = frame.new.assign(town="nowhere")
     np.testing.assert_array_equal(ours.apply(unseen), ours.apply(frame.new.assign(town=None)))
-    with pytest.raises(ValueError, match="out of order"):
-        ours.predict(frame.new.iloc[:, ::-1])
+    np.testing.assert_array_equal(ours.apply(frame.new.iloc[:, ::-1]), ours.apply(frame.new))
 
 
 def test_labels_that_xgboost_cuts_short_must_come_as_in_training(frame, convert):

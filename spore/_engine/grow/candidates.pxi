@@ -6,12 +6,24 @@ cdef enum Missing:
     MISSING_RIGHT
 
 
-cdef struct Histogram:
-    # What a run of candidates was read from.
+cdef enum BinKind:
+    TABLE_BINS
+    OWN_BINS  # a node's own range of values, cut anew
+    CATEGORIES  # in a node's own order
+
+
+cdef struct SplitSource:
+    # The histogram that a run of candidates was read from.
     int32_t column
     int32_t n_bins  # that hold some of the node's rows
-    bint is_rebinned  # whether those are the node's own bins, and not the table's
+    BinKind kind
     Missing missing
+    double reliability  # the share of a gain that counts; below 1 for sets of categories
+
+
+cdef struct OpenNode:
+    int32_t node
+    bint is_retry  # its first criterion found no split
 
 
 cdef struct SplitInfo:
@@ -22,7 +34,7 @@ cdef struct SplitInfo:
     bint is_level  # its best split gains exactly nothing
     double *totals  # as in NodeSamples
     double gain
-    Histogram source  # its column is -1 until a split is found
+    SplitSource source  # its column is -1 until a split is found
     Cut cut
     Interval allowed  # under monotonic constraints: where its sides' means may lie
     double middle  # between those of the best
@@ -31,7 +43,7 @@ cdef struct SplitInfo:
 cdef struct Run:
     # Consecutive candidates that cut the same column.
     SplitInfo *split
-    Histogram source
+    SplitSource source
     int32_t stop
 
 
@@ -74,9 +86,11 @@ cdef class Candidates:
     cdef Py_ssize_t count, n_runs, n_statistics, batch, stride
     cdef double min_weight  # of a side
     cdef const int8_t *trends  # for each feature 1, -1, or 0 where it is free; or NULL
+    cdef bint has_sets, has_sparse_columns
 
-    def __init__(self, Objective objective, Py_ssize_t n_bins):
+    def __init__(self, Objective objective, Py_ssize_t n_bins, BinnedTable table):
         self.memory, self.objective = [], objective
+        self.has_sets, self.has_sparse_columns = table.most_categories > 0, table.sparse is not None
         # A native gain wants its input in the first-level cache; NumPy wants long arrays.
         self.batch = 256 if objective.native_gain else max(256, 16384 // objective.n_statistics)
         self.stride = round_up(self.batch + 2 * n_bins, 16) + 8
@@ -88,7 +102,7 @@ cdef class Candidates:
         self.cuts = <Cut *>reserve(self.memory, self.stride * sizeof(Cut))
         self.runs = <Run *>reserve(self.memory, self.stride * sizeof(Run))
 
-    cdef inline void end_run(self, SplitInfo *split, Histogram source, Py_ssize_t count) noexcept nogil:
+    cdef inline void end_run(self, SplitInfo *split, SplitSource source, Py_ssize_t count) noexcept nogil:
         self.runs[self.n_runs] = Run(split, source, count)
         self.n_runs += count > self.count
         self.count = count
@@ -121,8 +135,12 @@ cdef class Candidates:
             return 0
         self.fill_right_sides()
         if not self.objective.is_built_in:
-            self.clip_right_sides()
+            self.clip(self.right)
+            if self.has_sparse_columns:
+                self.clip(self.left)
         self.score()
+        if self.has_sets:
+            self.discount()
         if self.min_weight or self.trends:
             self.forbid()
         while run < self.n_runs:
@@ -142,6 +160,12 @@ cdef class Candidates:
     cdef inline double mean(self, const double *side, Py_ssize_t place) noexcept nogil:
         """Of the target, or of the second of two classes."""
         return side[(1 + self.objective.has_classes) * self.stride + place] / side[place]
+
+    cdef void discount(self) noexcept nogil:
+        cdef Py_ssize_t run, i
+        for run in range(self.n_runs):
+            for i in range(self.runs[run - 1].stop if run else 0, self.runs[run].stop):
+                self.gains[i] *= self.runs[run].source.reliability
 
     cdef void forbid(self) noexcept nogil:
         """The candidates with too light a side, and those whose means break a monotonic constraint."""
@@ -179,14 +203,14 @@ cdef class Candidates:
                     right[v] = larger(total - left[v], least)
             run, start = run + 1, self.runs[run].stop
 
-    cdef void clip_right_sides(self) noexcept nogil:
-        """They are differences, so rounding can leave a mean of counts below 0, where a user's logarithm is NaN."""
-        cdef const double *weights = self.right
+    cdef void clip(self, double *side) noexcept nogil:
+        """Where a side is a difference, rounding can leave a mean of counts below 0, and a user's logarithm NaN."""
+        cdef const double *weights = side
         cdef double *sums
         cdef double lowest, highest
         cdef Py_ssize_t s, i, count = self.count
         for s in range(self.n_statistics):
-            sums = self.right + (1 + s) * self.stride
+            sums = side + (1 + s) * self.stride
             lowest, highest = self.objective.lowest[s], self.objective.highest[s]
             for i in range(count):
                 sums[i] = min(max(sums[i], lowest * weights[i]), highest * weights[i])

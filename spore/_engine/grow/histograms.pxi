@@ -7,10 +7,6 @@ cdef enum:
     MAX_BLOCKS = 2048  # of 32 bins
 
 
-cdef inline double centre_of(const Range *bounds, Py_ssize_t bin) noexcept nogil:
-    return (<double>bounds[bin].low + bounds[bin].high) / 2 if bounds else <double>bin
-
-
 @cython.final
 cdef class HistogramBuilder:
     cdef list memory
@@ -29,7 +25,7 @@ cdef class HistogramBuilder:
         self.sums = <double *>reserve(self.memory, n_columns * self.n_bins * width * sizeof(double))
         self.flags = <uint8_t *>reserve(self.memory, n_columns * self.n_bins)
         self.block_flags = <uint8_t *>reserve(self.memory, MAX_BLOCKS)
-        self.occupied = <uint16_t *>reserve(self.memory, self.n_bins * sizeof(uint16_t))
+        self.occupied = <uint16_t *>reserve(self.memory, (self.n_bins + 1) * sizeof(uint16_t))
         self.running = <double *>reserve(self.memory, width * sizeof(double))
 
     cdef Py_ssize_t fill(self, const NodeSamples *samples, const Column *columns, Py_ssize_t n_columns) noexcept nogil:
@@ -103,6 +99,56 @@ cdef class HistogramBuilder:
                 if wide_bins:
                     block_flags[bins[c] // 32] = 255
 
+    cdef inline Py_ssize_t fill_sparse(
+        self, const NodeSamples *samples, const Entry *entries, Py_ssize_t n_entries, Py_ssize_t zero_bin
+    ) noexcept nogil:
+        """Add up one column's non-zeros, give its zeros the rest of the node's totals, and do as `list_bins` does."""
+        cdef double *rest = self.running
+        cdef double *cell
+        cdef const double *row
+        cdef Py_ssize_t i, s, width = samples.width, n_occupied = 0
+        for s in range(1, 2 + samples.n_statistics):
+            rest[s] = samples.totals[s]
+        for i in range(n_entries):
+            cell, self.occupied[n_occupied] = self.sums + entries[i].bin * width, entries[i].bin
+            n_occupied += cell[0] == 0
+            if samples.codes:
+                row, s = samples.values + 2 * entries[i].place, 2 + samples.codes[entries[i].place]
+                cell[0], cell[1], cell[s] = cell[0] + 1, cell[1] + row[1], cell[s] + row[1]
+                rest[1], rest[s] = rest[1] - row[1], rest[s] - row[1]
+            else:
+                row = samples.values + entries[i].place * width
+                add_doubles(cell, row, width)
+                for s in range(1, 2 + samples.n_statistics):
+                    rest[s] -= row[s]
+        if n_entries < samples.n_rows:
+            cell, self.occupied[n_occupied] = self.sums + zero_bin * width, zero_bin
+            n_occupied += cell[0] == 0
+            rest[0] = samples.n_rows - n_entries
+            rest[1] = max(rest[1], samples.totals[1] * 1e-16)  # rounding must leave the zeros some weight
+            for s in range(2 + samples.n_statistics):
+                cell[s] += rest[s]
+        return self.sort_occupied(n_occupied)
+
+    cdef inline Py_ssize_t sort_occupied(self, Py_ssize_t count) noexcept nogil:
+        """A few by insertion, and more by way of their flags."""
+        cdef uint16_t *occupied = self.occupied
+        cdef Py_ssize_t i, j
+        if count > FEW_BINS:
+            for i in range(count):
+                self.flags[occupied[i]] = self.block_flags[occupied[i] // 32] = 255
+            return self.list_bins(0)
+        for i in range(1, count):
+            for j in range(i, 0, -1):
+                occupied[j - 1], occupied[j] = min(occupied[j - 1], occupied[j]), max(occupied[j - 1], occupied[j])
+        return count
+
+    cdef void clear(self, Py_ssize_t n_occupied, Py_ssize_t width) noexcept nogil:
+        """The first histogram, once its bins are listed."""
+        cdef Py_ssize_t i
+        for i in range(n_occupied):
+            clear_doubles(self.sums + self.occupied[i] * width, width)
+
     cdef Py_ssize_t list_wide_bins(self) noexcept nogil:
         """List the occupied bins and clear their flags. A small node must not pay for thousands of empty bins."""
         cdef uint16_t blocks[MAX_BLOCKS + 32]
@@ -128,7 +174,7 @@ cdef class HistogramBuilder:
         return n_occupied
 
     cdef inline bint is_too_coarse(
-        self, Py_ssize_t place, const NodeSamples *samples, Histogram source, BinnedTable table
+        self, Py_ssize_t place, const NodeSamples *samples, SplitSource source, BinnedTable table
     ) noexcept nogil:
         """Whether rows share bins that hide detail, or few bins may hide a quarter of the places between the rows."""
         cdef const double *sums = self.sums + place * self.n_bins * samples.width
@@ -142,22 +188,28 @@ cdef class HistogramBuilder:
                 n_hidden += <Py_ssize_t>sums[self.occupied[i] * samples.width] - 1
         return 4 * n_hidden >= samples.n_rows
 
+    cdef inline double centre(self, Py_ssize_t i, BinKind kind, const Range *bounds) noexcept nogil:
+        """Where the i-th occupied bin lies. A node's own bins are equally wide, and categories equally far apart."""
+        if kind == TABLE_BINS:
+            return (<double>bounds[self.occupied[i]].low + bounds[self.occupied[i]].high) / 2
+        return self.occupied[i] if kind == OWN_BINS else i
+
     cdef Py_ssize_t merge_at_random(
-        self, Py_ssize_t place, Py_ssize_t width, Py_ssize_t n_occupied, const Range *bounds, double fraction
+        self, Py_ssize_t place, Py_ssize_t width, SplitSource source, const Range *bounds, double fraction
     ) noexcept nogil:
         """Merge the bins on each side of a point `fraction` of the way along them, so that only that cut is left.
 
-        Without `bounds`, bins are equally wide. Returns how many are occupied then.
+        Returns how many are occupied then.
         """
         cdef double *sums = self.sums + place * self.n_bins * width
         cdef uint16_t *occupied = self.occupied
-        cdef Py_ssize_t i, last = 0, n_present = n_occupied - (occupied[n_occupied - 1] == self.missing_bin)
+        cdef Py_ssize_t i, last = 0, n_occupied = source.n_bins
+        cdef Py_ssize_t n_present = n_occupied - (occupied[n_occupied - 1] == self.missing_bin)
         if n_present <= 2:
             return n_occupied
-        cdef double point = (
-            (1 - fraction) * centre_of(bounds, occupied[0]) + fraction * centre_of(bounds, occupied[n_present - 1])
-        )
-        while last < n_present - 2 and centre_of(bounds, occupied[last + 1]) <= point:
+        cdef double low = self.centre(0, source.kind, bounds), high = self.centre(n_present - 1, source.kind, bounds)
+        cdef double point = (1 - fraction) * low + fraction * high
+        while last < n_present - 2 and self.centre(last + 1, source.kind, bounds) <= point:
             last += 1
         for i in range(n_present):
             if not last <= i <= last + 1:
@@ -167,11 +219,12 @@ cdef class HistogramBuilder:
         return 2 + n_occupied - n_present
 
     cdef void list_splits(
-        self, Py_ssize_t place, const NodeSamples *samples, SplitInfo *split, Histogram source, Candidates candidates
+        self, Py_ssize_t place, Py_ssize_t n_occupied, const NodeSamples *samples, SplitInfo *split, SplitSource source,
+        Candidates candidates,
     ) noexcept nogil:
         """List the splits between the `occupied` bins of one histogram, and clear it."""
         cdef double *sums = self.sums + place * self.n_bins * samples.width
-        cdef Py_ssize_t count, n_occupied = source.n_bins
+        cdef Py_ssize_t count
         cdef double *last = sums + self.occupied[n_occupied - 1] * samples.width
         cdef bint has_missing = self.occupied[n_occupied - 1] == self.missing_bin
         if has_missing:

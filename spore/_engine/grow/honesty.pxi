@@ -23,7 +23,7 @@ cdef int refill_tree(GrowingTree tree, weights, BinnedTable table, Projector pro
                     break
                 children += middle == node.start
                 node.left, node.feature, node.threshold = children.left, children.feature, children.threshold
-                node.gain, node.missing_right = children.gain, children.missing_right
+                node.gain, node.missing_right, node.members = children.gain, children.missing_right, children.members
     return 0
 
 
@@ -34,11 +34,16 @@ cdef int32_t route(
     cdef int32_t *rows = &tree.rows[node.start]
     cdef Py_ssize_t i, n_left = 0, n_rows = node.stop - node.start
     cdef float *values = table.values
-    if node.feature >= 0:
+    if table.is_sparse(node.feature):
+        table.write_out(node.feature, rows, n_rows)
+    elif node.feature >= 0:
         table.read(node.feature, rows, n_rows)
     else:
         for i in range(n_rows):
             values[i] = project(tree.directions[~node.feature].weights, projector.scores + rows[i] * <Py_ssize_t>SUBSET)
+    for i in range(n_rows if node.members else 0):  # a set's threshold is 0
+        if values[i] == values[i]:
+            values[i] = is_among(tree.members + node.members, tree.members[node.members - 1], <int32_t>values[i])
     for i in range(n_rows):
         spare[i - n_left] = rows[i]
         rows[n_left] = rows[i]

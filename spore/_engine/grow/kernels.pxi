@@ -6,14 +6,17 @@ include "../common.pxi"
 
 include "random.pxi"
 include "binning.pxi"
-include "table.pxi"  # binning
+include "sparse.pxi"
+include "table.pxi"  # binning, sparse
 include "gains.pxi"
 include "objective.pxi"  # gains
 include "tree.pxi"  # random
-include "candidates.pxi"  # binning, objective, tree
+include "candidates.pxi"  # table, objective, tree
 include "histograms.pxi"  # table, objective, candidates
+include "categories.pxi"  # table, histograms, tree
 include "oblique.pxi"  # random, objective
 include "limits.pxi"  # tree
 include "honesty.pxi"  # table, tree, oblique
-include "grower.pxi"  # all of the above
+include "splitter.pxi"  # all of the above
+include "grower.pxi"  # splitter, limits, honesty
 include "leaves.pxi"

@@ -1,39 +1,39 @@
 # Limits on a tree's size that weigh one split against another: best-first growth, and cost-complexity pruning.
 
 
-cdef struct Offer:
+cdef struct FoundSplit:
     double decrease  # a split's gain, times its node's weight
     int32_t node
 
 
-cdef inline bint is_better(Offer a, Offer b) noexcept nogil:
+cdef inline bint is_better(FoundSplit a, FoundSplit b) noexcept nogil:
     return a.decrease > b.decrease or (a.decrease == b.decrease and a.node < b.node)
 
 
 @cython.final
-cdef class Offers:
+cdef class SplitHeap:
     """A binary heap of splits that are found, but not yet taken."""
     cdef list memory
-    cdef Offer *heap
+    cdef FoundSplit *heap
     cdef Py_ssize_t count
 
     def __init__(self, Py_ssize_t capacity):
         self.memory = []
-        self.heap = <Offer *>reserve(self.memory, capacity * sizeof(Offer))
+        self.heap = <FoundSplit *>reserve(self.memory, capacity * sizeof(FoundSplit))
 
-    cdef void push(self, Offer offer) noexcept nogil:
+    cdef void push(self, FoundSplit split) noexcept nogil:
         cdef Py_ssize_t place = self.count
         self.count += 1
-        while place and is_better(offer, self.heap[(place - 1) // 2]):
+        while place and is_better(split, self.heap[(place - 1) // 2]):
             self.heap[place] = self.heap[(place - 1) // 2]
             place = (place - 1) // 2
-        self.heap[place] = offer
+        self.heap[place] = split
 
     cdef int32_t pop_best(self) noexcept nogil:
         cdef int32_t node = self.heap[0].node
         cdef Py_ssize_t place = 0, child = 1
         self.count -= 1
-        cdef Offer last = self.heap[self.count]
+        cdef FoundSplit last = self.heap[self.count]
         while child < self.count:
             child += child + 1 < self.count and is_better(self.heap[child + 1], self.heap[child])
             if not is_better(self.heap[child], last):

@@ -3,11 +3,13 @@
 
 cdef enum:
     STEPS = 128  # taken together
+    BITS_A_MEMBER = 256  # the most that a set of categories may take. One with few members among many is searched.
 
 
 cdef struct CategorySet:
-    int32_t feature, size  # the set holds no category from `size` on
-    int64_t first_word
+    int32_t feature, limit  # the set holds no category from `limit` on
+    int32_t n_searched  # its number of members if they are searched, and 0 if it has a bit for each category
+    int64_t first  # of its members, or of its words of bits
 
 
 cdef struct Descent:
@@ -64,7 +66,8 @@ cdef class Splits:
     cdef bint is_plain
     cdef Direction *directions
     cdef const CategorySet *sets
-    cdef const uint32_t[::1] words
+    cdef const int32_t[::1] members
+    cdef uint32_t *words
 
     def __init__(self, trees):
         self.memory, self.thresholds, self.missing_right = [], trees.threshold, trees.missing_right.view(np.uint8)
@@ -76,16 +79,26 @@ cdef class Splits:
             tests[tests < 0] = ~np.arange(self.n_directions)
             self.directions = <Direction *>keep(self.memory, oblique.directions)
         if categories is not None:
-            self.words = categories.words
+            self.members = categories.members
             self.list_sets(tests[categories.splits], categories.sizes)
             tests[categories.splits] = ~(self.n_directions + np.arange(len(categories.splits)))
         self.link_children(trees.sizes, trees.is_split.view(np.uint8))
 
     cdef list_sets(self, const int32_t[::1] features, const int32_t[::1] sizes):
         cdef CategorySet *sets = <CategorySet *>reserve(self.memory, len(sizes) * sizeof(CategorySet))
-        cdef Py_ssize_t i, first = 0
+        cdef Py_ssize_t i, j, first = 0, n_words = 0
+        cdef int32_t limit
         for i in range(len(sizes)):
-            sets[i] = CategorySet(features[i], 32 * sizes[i], first)
+            limit = self.members[first + sizes[i] - 1] + 1 if sizes[i] else 0
+            if limit > <int64_t>BITS_A_MEMBER * sizes[i]:
+                sets[i] = CategorySet(features[i], limit, sizes[i], first)
+            else:
+                sets[i], n_words = CategorySet(features[i], limit, 0, n_words), n_words + (limit + 31) // 32
+            first += sizes[i]
+        self.words, first = <uint32_t *>reserve(self.memory, n_words * sizeof(uint32_t)), 0
+        for i in range(len(sizes)):
+            for j in range(first, first + sizes[i] - sets[i].n_searched):
+                self.words[sets[i].first + self.members[j] // 32] |= 1u << self.members[j] % 32
             first += sizes[i]
         self.sets = sets
 
@@ -112,12 +125,16 @@ cdef class Splits:
         """What a split that has no plain feature compares: a projection, or infinity with the sign of membership."""
         if number < self.n_directions:
             return project(self.directions[number].weights, subset)
-        cdef CategorySet members = self.sets[number - self.n_directions]
-        cdef float value = row[members.feature]
-        if not 0 <= value < members.size:
+        cdef CategorySet chosen = self.sets[number - self.n_directions]
+        cdef float value = row[chosen.feature]
+        if not 0 <= value < chosen.limit:
             return value if value != value else -INFINITY
         cdef uint32_t category = <uint32_t>value
-        return ((self.words[members.first_word + category // 32] >> category % 32 & 1) - <float>0.5) * <float>INFINITY
+        cdef bint is_member = (
+            is_among(&self.members[chosen.first], chosen.n_searched, category) if chosen.n_searched
+            else self.words[chosen.first + category // 32] >> category % 32 & 1
+        )
+        return (<int>is_member - <float>0.5) * <float>INFINITY
 
     cdef inline bint goes_right(self, int32_t split, const float *row) noexcept nogil:
         """At a split that is not oblique."""

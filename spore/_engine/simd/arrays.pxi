@@ -50,6 +50,19 @@ cdef inline double sum_of(const double *values, Py_ssize_t count) noexcept nogil
     return total
 
 
+cdef inline Py_ssize_t count_below(const int32_t *ascending, Py_ssize_t count, int32_t value) noexcept nogil:
+    """A binary search among at least one item. It multiplies where it could branch, since no branch is predictable."""
+    cdef Py_ssize_t first = 0
+    while count > 1:
+        first += (count // 2) * (ascending[first + count // 2 - 1] < value)
+        count -= count // 2
+    return first + (ascending[first] < value)
+
+
+cdef inline bint is_among(const int32_t *ascending, Py_ssize_t count, int32_t value) noexcept nogil:
+    return ascending[min(count_below(ascending, count, value), count - 1)] == value
+
+
 cdef inline void add_doubles(double *total, const double *values, Py_ssize_t width) noexcept nogil:
     cdef Py_ssize_t v
     if width == 4 and DOUBLE_LANES > 4:

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from spore.checks import all_within, as_numbers, column_names, is_array
-from spore.columns import Columns, check_names
+from spore.columns import Columns
 from spore.formats.foreign.statistics import Statistics, hash_category
+from spore.frames import match_columns
 from spore.stored import Stored, require
 
 
@@ -67,7 +68,9 @@ class Inputs(Stored, kind="inputs"):
                 if has_text or self.library == "CatBoost":  # to the others, numbers are codes
                     return self._join(list(np.asarray(X, object).T), self.labelled.tolist())
             return X.astype(np.float32) if self.library == "LightGBM" and isinstance(X, np.ndarray) else X
-        self._check_names(names)
+        if self.columns.names is not None:
+            spelled = [name.replace(" ", "_") for name in names] if self.library == "LightGBM" else names
+            X = match_columns(X, spelled, self.columns.names.tolist())
         if self.labelled is not None and not len(self.labelled):
             return X
         import narwhals.stable.v1 as narwhals
@@ -80,11 +83,6 @@ class Inputs(Stored, kind="inputs"):
             f"X has {len(labelled)} columns of categories, but the model was fitted on {len(self.labels or ())}",
         )
         return self._join([column.to_native() for column in frame.iter_columns()], labelled) if labelled else X
-
-    def _check_names(self, names: list[str]) -> None:
-        if self.columns.names is not None:
-            spelled = [name.replace(" ", "_") for name in names] if self.library == "LightGBM" else names
-            check_names(spelled, self.columns.names.tolist())
 
     def _join(self, columns: list[Any], labelled: list[int]) -> np.ndarray:
         require(len(columns) == self.columns.count, f"X has {len(columns)} features, not {self.columns.count}")
