@@ -3,6 +3,7 @@
 A job is a function of the size that prepares its input and returns the call to time. Name jobs to run only those.
 """
 
+import copy
 import functools
 import os
 import resource
@@ -17,6 +18,8 @@ from typing import Any
 
 import cv2
 import numpy as np
+import pandas as pd
+from scipy import sparse
 from sklearn.ensemble import RandomForestRegressor
 
 import spore
@@ -41,6 +44,47 @@ def table(rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     X[:, ::5] = X[:, ::5].round()
     y = 10 * np.column_stack([np.sin(X[:, 0] * X[:, 1] / 4), np.log(X[:, 2] + X[:, 3])]) + rng.normal(size=(rows, 2))
     return X, y, (y[:, 0] + X[:, 4]).astype(int) % 5
+
+
+@functools.cache
+def frame(rows: int) -> pd.DataFrame:
+    """Ten of the table's features, a date, and four more as text of about 10 to 3,000 values, in a random order."""
+    X, rng = table(rows)[0], np.random.default_rng(SEED)
+    names = rng.permutation(10_000).astype(str).astype(object) + "th"
+    texts = {f"text {j}": names[(X[:, j] * 7**j).astype(int) % len(names)] for j in range(4)}
+    dates = np.datetime64("2020-01-01") + (X[:, 14] * 300).astype(int)
+    return pd.DataFrame(X[:, 4:14]).add_prefix("number ").assign(date=dates, **texts)
+
+
+@functools.cache
+def documents(rows: int) -> tuple[sparse.csr_array, np.ndarray]:
+    """Counts of 50 words each among 100,000 that follow Zipf's law, and two classes."""
+    rng = np.random.default_rng(SEED)
+    weights, words = rng.normal(size=100_000), rng.zipf(1.2, 50 * rows) % 100_000
+    X = sparse.csr_array((np.ones(len(words)), (np.arange(rows).repeat(50), words)), (rows, len(weights)))
+    return X, X.sign() @ weights > weights[1:9].sum() / 2
+
+
+@functools.cache
+def on_frame(rows: int = 20_000) -> Any:
+    return spore.ForestRegressor(random_state=0).fit(frame(rows), table(rows)[1])
+
+
+@functools.cache
+def on_documents(rows: int = 5000) -> Any:
+    return spore.ForestClassifier(random_state=0).fit(*documents(rows))
+
+
+@functools.cache
+def booster(rounds: int) -> Any:
+    from xgboost import XGBRegressor
+
+    return XGBRegressor(n_estimators=rounds).fit(table(5000)[0], table(5000)[1][:, 0])
+
+
+def booster_file(rounds: int) -> str:
+    booster(rounds).save_model(f"{rounds}.json")
+    return f"{rounds}.json"
 
 
 def fit(kind: Callable[..., Any], rows: int) -> Callable[[], Any]:
@@ -103,6 +147,14 @@ def folder(name: str, images: Iterable[np.ndarray], count: int, suffix: str) -> 
     return f"{name}{count}"
 
 
+def signs(count: int) -> str:
+    """A folder for each of two signs, which are the two halves of a clip."""
+    Path(f"signs{count}").mkdir(exist_ok=True)
+    for name, frames in (("first", clip()[:10]), ("second", clip()[10:20])):
+        folder(f"signs{count}/{name}", frames, count // 2, ".jpg")
+    return f"signs{count}"
+
+
 @functools.cache
 def video(frames: int) -> str:
     with write_video(f"{frames}.mp4") as write:
@@ -150,17 +202,31 @@ def count_frames(path: str) -> int:
 
 
 Regressor, Classifier = spore.ForestRegressor, spore.ForestClassifier
-Density, Staged = spore.DensityForest, spore.StagedForest
+Density, Staged, Generalized = spore.DensityForest, spore.StagedForest, spore.GeneralizedForest
+ROUNDS = "trees", 10, 1000
 FIT, PREDICT, PIXELS = ("rows", 100, 50_000), ("rows", 1, 50_000), ("pixels wide", 200, 4000)
 JOBS = {
     "ForestRegressor.fit": (*FIT, call(fit, Regressor)),
     "ForestClassifier.fit": (*FIT, call(fit, Classifier)),
     "DensityForest.fit": (*FIT, call(fit, Density)),
     "StagedForest.fit": (*FIT, call(fit, Staged)),
+    "GeneralizedForest.fit": (*FIT, call(fit, Generalized)),
+    "fit on a frame with text": (*FIT, lambda n: call(Regressor().fit, frame(n), table(n)[1])),
+    "fit on sparse documents": ("rows", 100, 10_000, lambda n: call(Classifier().fit, *documents(n))),
     "SpecializedMaps.fit": ("rows", 100, 10_000, call(fit, spore.SpecializedMaps)),
     "ForestRegressor.predict": (*PREDICT, ask(Regressor, "predict")),
     "ForestRegressor.apply": (*PREDICT, ask(Regressor, "apply")),
     "ForestClassifier.predict": (*PREDICT, ask(Classifier, "predict")),
+    "predict on a frame with text": (*PREDICT, lambda n: call(on_frame().predict, frame(n))),
+    "predict on sparse documents": (*PREDICT, lambda n: call(on_documents().predict, documents(n)[0])),
+    "ForestRegressor.shap_values": ("rows", 1, 100, ask(Regressor, "shap_values")),
+    "ForestRegressor.decision_path": ("rows", 1, 10_000, ask(Regressor, "decision_path")),
+    "ForestRegressor.forest_weights": ("rows", 1, 10_000, ask(Regressor, "forest_weights")),
+    "permutation_importances": ("rows", 100, 20_000, lambda n: fitted(Regressor, n).permutation_importances),
+    "estimators_": (*FIT, lambda n: lambda: copy.copy(fitted(Regressor, n)).estimators_),
+    "GeneralizedForest.predict": (*PREDICT, ask(Generalized, "predict")),
+    "GeneralizedForest.predict_interval": (*PREDICT, ask(Generalized, "predict_interval")),
+    "DensityForest.predict_interval": (*PREDICT, ask(Density, "predict_interval")),
     "DensityForest.predict": (*PREDICT, ask(Density, "predict")),
     "DensityForest.predict_quantiles": (*PREDICT, ask(Density, "predict_quantiles", [0.1, 0.9])),
     "DensityForest.predict_density": (*PREDICT, ask(Density, "predict_density")),
@@ -175,6 +241,13 @@ JOBS = {
     "dump": (*FIT, lambda n: fitted(Regressor, n).dump),
     "to_onnx": ("rows", 100, 20_000, lambda n: fitted(Regressor, n).to_onnx),
     "from_sklearn": ("rows", 100, 20_000, lambda n: call(spore.from_sklearn, fitted(scikit_forest, n))),
+    "convert of an XGBoost model": (*ROUNDS, lambda n: call(spore.convert, booster(n))),
+    "convert of its JSON file": (*ROUNDS, lambda n: call(spore.convert, booster_file(n))),
+    "predict of a converted model": (*PREDICT, lambda n: call(spore.convert(booster(100)).predict, table(n)[0])),
+    "shap_values of a converted model": (
+        *PREDICT,
+        lambda n: call(spore.convert(booster(100)).shap_values, table(n)[0]),
+    ),
     "read_image of a JPEG": (*PIXELS, lambda n: call(read_image, photo_file(n))),
     "estimate of a photo": (*PIXELS, lambda n: call(spore.estimate, photo(n), order="bgr")),
     "estimate with joints": (*PIXELS, lambda n: call(spore.estimate, photo(n), order="bgr", joints=True)),
@@ -195,11 +268,13 @@ JOBS = {
     "write_labels": ("rows", 3, 100_000, lambda n: call(write_labels, "written.csv", labels(n))),
     "spore demo": ("frames", 90, None, lambda n: command("demo")),
     "spore info": (*FIT, lambda n: command("info", saved(n))),
+    "spore bench": (*ROUNDS, lambda n: command("bench", booster_file(n))),
     "spore estimate, masks": ("masks", 1, 5000, lambda n: command("estimate", mask_set(n).parent)),
     "spore estimate, photos": ("photos", 1, 500, lambda n: command("estimate", folder("photos", clip(), n, ".jpg"))),
     "spore estimate, video": ("frames", 2, 600, lambda n: command("estimate", video(n))),
     "spore estimate, overlay": ("frames", 2, 600, lambda n: command("estimate", video(n), "--overlay", "out.mp4")),
     "spore train": ("masks", 100, 5000, lambda n: command("train", mask_set(n), "-o", "trained.spore")),
+    "spore train, signs": ("photos", 20, 1000, lambda n: command("train", signs(n), "-o", "signs.spore")),
     "spore evaluate": ("masks", 1, 5000, lambda n: command("evaluate", mask_set(n))),
     "spore compare": ("masks", 100, 2000, lambda n: command("compare", mask_set(n), mask_set(100))),
     "spore label": ("frames", 1, 500, lambda n: command("label", folder("depth", depths(), n, ".png"), "-o", "{}")),
