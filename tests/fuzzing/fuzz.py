@@ -103,16 +103,13 @@ def load_and_use(read, path):
 
 
 def try_file(read, path):
-    tracemalloc.start()
+    tracemalloc.clear_traces()
     faulthandler.dump_traceback_later(60 * MOST_SECONDS, exit=True)
-    try:
-        start, model = time.process_time(), load_and_use(read, path)
-        assert time.process_time() - start < MOST_SECONDS, "it took too long"
-        allowed = MOST_BYTES + MOST_BYTES_A_FEATURE * getattr(model, "n_features_in_", 0)
-        assert tracemalloc.get_traced_memory()[1] < allowed, "it took too much memory"
-        return model is not None
-    finally:
-        tracemalloc.stop()
+    start, model = time.process_time(), load_and_use(read, path)
+    assert time.process_time() - start < MOST_SECONDS, "it took too long"
+    allowed = MOST_BYTES + MOST_BYTES_A_FEATURE * getattr(model, "n_features_in_", 0)
+    assert tracemalloc.get_traced_memory()[1] < allowed, "it took too much memory"
+    return model is not None
 
 
 def fuzz(folder, count, seed):
@@ -121,6 +118,7 @@ def fuzz(folder, count, seed):
     originals, path = sorted(folder.iterdir()), folder.with_name("damaged")
     for original in originals:
         use(read(original))
+    tracemalloc.start()  # and never stop: that crashes Python if a thread ends at the same moment
     n_loaded = n_failed = 0
     for number in range(count):
         original = originals[number % len(originals)]
@@ -151,6 +149,7 @@ def main():
         n_loaded, n_failed = fuzz(folder, arguments.count, arguments.seed)
         print(f"{folder.name}: {arguments.count - n_loaded - n_failed} refused, {n_loaded} loaded, {n_failed} failed")
         any_failed |= n_failed > 0
+    faulthandler.cancel_dump_traceback_later()
     return any_failed
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -79,7 +80,8 @@ class ConvertedModel(RegressionModel, kind="converted_model"):
     def _check_loaded(self) -> None:
         super()._check_loaded()
         require(isinstance(self.inputs, Inputs) and isinstance(self.leaves.link, Link), "bad inputs or link")
-        numbers = [self.leaves.link.scale, self.cutoff or 0, *self.leaves.base]  # type: ignore[union-attr, misc]
-        require(np.isfinite(numbers).all(), "the base score, the link's scale or the cutoff is not a finite number")
+        numbers = [self.leaves.link.scale, 0 if self.cutoff is None else self.cutoff, *self.leaves.base]  # type: ignore[union-attr, misc]
+        are_finite = all(isinstance(number, float | int) and math.isfinite(number) for number in numbers)
+        require(are_finite, "the base score, the link's scale or the cutoff is not a finite number")
         require(self.inputs.width == self.trees.columns.count, "bad inputs")
         require(self.classes is None or self.classes.shape == self.target_shape, "bad classes")

@@ -22,6 +22,7 @@ def parse(content: bytes) -> Any:
         return stream.read(count)
 
     def numbers(marker: bytes, count: int) -> np.ndarray:
+        require(marker in _NUMBERS, f"it has {marker!r} where a number should begin")
         dtype = np.dtype(_NUMBERS[marker])
         return np.frombuffer(take(count * dtype.itemsize), dtype)
 

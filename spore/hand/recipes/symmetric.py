@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import cached_property
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -54,7 +55,7 @@ class SymmetricRecipe(OutlineRecipe, kind="symmetric_recipe"):
 
     def read(self, hand: Silhouette, lens: Lens | None = None) -> Reading:
         seen = hand if lens is None else rectify(hand, lens)
-        reading = self._reading(seen.axis, *_cues_of(self, seen))
+        reading = self._reading(seen.axis, *self._cues_of(seen))
         assert reading.density is not None
         is_steep = normal_from_angles(self.grid_.median(reading.density[None]))[0, 2] < _EDGE_ON
         doubts = {NO_HAND: hand.score < SURE, CUT_OFF: hand.cut_off, "nearly edge-on": is_steep}
@@ -65,7 +66,7 @@ class SymmetricRecipe(OutlineRecipe, kind="symmetric_recipe"):
 
     def thumb_right(self, hand: Silhouette) -> bool:
         """The thumb's side alone."""
-        return bool(_cues_of(self, hand)[2][0] > 0)
+        return bool(self._cues_of(hand)[2][0] > 0)
 
     def _check_loaded(self) -> None:
         super()._check_loaded()
@@ -74,6 +75,16 @@ class SymmetricRecipe(OutlineRecipe, kind="symmetric_recipe"):
     def _reading(self, up: Any, cues: np.ndarray, proba: np.ndarray, sides: np.ndarray) -> Reading:
         left, doubt = bool(sides[0] < 0), None if cues[0, -1] < self.novelty_ else UNFAMILIAR
         return Reading(self.forest_.predict_density(cues)[0], proba[0], upright_axes(up, left), doubt, not left)
+
+    @cached_property
+    def _known_cues(self) -> WeakKeyDictionary[Silhouette, Any]:
+        return WeakKeyDictionary()
+
+    def _cues_of(self, hand: Silhouette) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """A tracker asks for a hand's thumb, maybe often, before it reads it. All share one run of the networks."""
+        if hand not in self._known_cues:
+            self._known_cues[hand] = self._cues(_both_ways(hand.outline, hand.axis))
+        return self._known_cues[hand]
 
     def _cues(self, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The forest's features, the poses' probabilities, and the thumbs' sides as -1 or 1."""
@@ -95,9 +106,3 @@ class SymmetricRecipe(OutlineRecipe, kind="symmetric_recipe"):
 def _both_ways(outline: np.ndarray, up: Any) -> np.ndarray:
     """(1, 2, features): an outline as it is, and mirrored."""
     return np.array([[shape_features(outline, up, mirror) for mirror in (False, True)]])
-
-
-@lru_cache(maxsize=16)
-def _cues_of(recipe: SymmetricRecipe, hand: Silhouette) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A tracker asks for a hand's thumb before it reads the hand. Both then share one run of the networks."""
-    return recipe._cues(_both_ways(hand.outline, hand.axis))

@@ -127,13 +127,14 @@ class Tracks:
                 found[track] = hand
         # Where one hand goes behind another, both tracks see the same: it belongs to the one that expected it.
         kept: list[Silhouette] = []
+        lost = [track for track in self._tracks if not track.visible]
         self.lose_all()
         for track in sorted(found, key=lambda track: track.cost(time, found[track]) if len(found) > 1 else 0):
             hand = found[track]
             if not any(_is_same(hand, other) for other in kept):
                 kept.append(hand)
                 # The hand that it has followed may be one that was hidden.
-                lost = [other for other in self._tracks if other not in tracks and not other.visible]
+                lost = [other for other in lost if not other.visible]
                 owner = min(track, *lost, key=lambda other: other.cost(time, hand)) if lost else track
                 self._move(owner, time, hand)
 
