@@ -57,6 +57,7 @@ def test_one_core_threads_and_processes_print_the_same(spore, folder, request):
         shutil.copy(folder / "10.png", folder / f"copy{number}.png")
     alone, threads = (spore("estimate", folder, "--jobs", jobs) for jobs in (1, 2))
     request.getfixturevalue("eager_processes")
+    assert (alone.code, len(table(alone.out))) == (0, 11)
     assert alone == threads == spore("estimate", folder, "--jobs", 2)
 
 

@@ -78,7 +78,9 @@ def test_a_distant_back_keeps_a_share_of_the_posterior_and_is_usually_the_altern
 def test_edge_on_and_cut_off_hands_are_not_reliable():
     edge_on = render_masks(Scenes.of("open", [(85, 0), (-85, 0), (80, 10), (0, 80), (0, -80)]))
     cut_off = render_masks(Scenes.of("open"))[0][45:]
-    assert not any(hand.reliable for mask in [*edge_on, cut_off] for hand in spore.estimate(mask))
+    hands = [hand for mask in edge_on for hand in spore.estimate(mask)]
+    assert len(hands) >= 3 and not any(hand.reliable for hand in hands)
+    assert [hand.reliable for hand in spore.estimate(cut_off)] == [False]
 
 
 def test_two_hands_come_largest_first_with_their_boxes():

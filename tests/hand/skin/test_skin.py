@@ -37,9 +37,9 @@ def test_skin_is_found_across_tones_walls_and_lights(tone, wall, light):
     assert mask_iou(skin_mask(photograph(TONES[tone], WALLS[wall], LIGHTS[light]), "bgr"), MASK) > 0.9
 
 
-def test_a_box_finds_skin_that_the_light_has_turned_grey():
-    tone, wall, light = "light", "wood", "cold"
-    assert mask_iou(skin_mask(photograph(TONES[tone], WALLS[wall], LIGHTS[light]), "bgr", box=PALM), MASK) > 0.9
+def test_a_box_chooses_whose_skin_is_found():
+    photo = np.hstack([photograph(TONES["light"], WALLS["grey"]), photograph(TONES["dark"], WALLS["grey"])])
+    assert mask_iou(skin_mask(photo, "bgr", box=PALM), np.hstack([MASK, MASK & False])) > 0.9
 
 
 @pytest.mark.parametrize("scale", [0.33, 12.5])
