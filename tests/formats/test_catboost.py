@@ -105,3 +105,13 @@ def test_a_count_that_the_file_does_not_bear_out_is_refused(table, tmp_path, cha
     path.write_text(json.dumps(document))
     with pytest.raises(ValueError, match=message):
         spore.convert(path)
+
+
+def test_a_binary_file_that_crashes_catboost_is_refused(tmp_path, monkeypatch):
+    (tmp_path / "model.cbm").write_bytes(b"CBM1" + bytes(40))
+    with pytest.raises(ValueError, match=r"model\.cbm: CatBoost cannot read it.*CatBoostError"):
+        spore.convert(tmp_path / "model.cbm")
+    (tmp_path / "catboost.py").write_text("import os; os._exit(139)")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(ValueError, match="it crashed"):
+        spore.convert(tmp_path / "model.cbm")

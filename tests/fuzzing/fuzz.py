@@ -47,12 +47,16 @@ def tables(model):
     columns, rng = model.columns_, np.random.default_rng(0)
     X = 3 * rng.standard_normal((min(140, 1 + 10_000 // columns.count), columns.count))
     inputs = getattr(getattr(model, "model_", None), "inputs", None)
+    X[::2] *= 40  # as far as the codes of a large set of categories
     X = X.round() if getattr(inputs, "library", None) == "CatBoost" else X
     if not columns.is_plain:
         X = pd.DataFrame(X, columns=columns.names)
         for name in X.columns[[] if columns.is_time is None else columns.is_time]:
             X[name] = pd.to_timedelta(X[name], "D")
-        return [X]
+        for name, categories in zip(X.columns, columns.categories or (), strict=False):
+            if categories:
+                X[name] = [categories[row * 7 % len(categories)] for row in range(len(X))]
+        return [X[:1], X]
     takes_nan = not isinstance(model, spore.SpecializedMaps) and not getattr(inputs, "statistics", None)
     return [X[:1], X, *[np.where(X > 3, np.nan, X)] * takes_nan]
 

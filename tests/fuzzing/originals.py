@@ -39,6 +39,8 @@ X[::9, 1], X[::5, 2] = np.nan, 0
 labels, pair = np.digitize(y, [-0.5, 0.5]), np.column_stack([y, y**2])
 frame = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "town": [f"t{int(7 * value) % 40}" for value in y], "size": labels})
 frame = frame.astype({"town": "category", "size": "category"})
+villages = pd.DataFrame({"village": [f"v{row % 300}" for row in range(1500)], "noise": rng.normal(size=1500)})
+harvest = np.tile(rng.normal(size=300), 5)  # its splits take large sets of the villages
 
 
 class Mine(criteria.Variance):
@@ -51,6 +53,7 @@ def xgboost_models():
     yield xgboost.XGBClassifier(**small, early_stopping_rounds=1).fit(X, labels, eval_set=[(X, labels)], verbose=False)
     yield xgboost.XGBRegressor(**small, multi_strategy="multi_output_tree").fit(X, pair)
     yield xgboost.XGBClassifier(**small, enable_categorical=True).fit(frame.iloc[:, 1:], y > 0)
+    yield xgboost.XGBRegressor(**small, enable_categorical=True).fit(villages.astype({"village": "category"}), harvest)
 
 
 def lightgbm_models():
@@ -59,6 +62,7 @@ def lightgbm_models():
     yield lightgbm.LGBMClassifier(**small).fit(X, labels)
     yield lightgbm.LGBMClassifier(**small, boosting_type="rf", subsample=0.7, subsample_freq=1).fit(X, y > 0)
     yield lightgbm.LGBMRegressor(**small).fit(frame.iloc[:, 1:], y)
+    yield lightgbm.LGBMRegressor(**small, cat_smooth=1).fit(villages.astype({"village": "category"}), harvest)
 
 
 def catboost_models():
@@ -81,6 +85,7 @@ def forests():
     dated = frame.assign(when=pd.date_range("2020-01-01", periods=len(y)))
     mixed = criteria.Mixed(criteria.GaussianEntropy(), criteria.Entropy())
     yield spore.ForestRegressor(2, criterion=criteria.AbsoluteError(), **small).fit(dated, y)
+    yield spore.ForestRegressor(2, **small).fit(villages, harvest)
     yield spore.ForestRegressor(2, criterion=criteria.Poisson(), split="oblique", **small).fit(X, labels)
     yield spore.ForestRegressor(2, criterion=criteria.Circular(), **small).fit(X, 40 * y)
     yield spore.ForestRegressor(2, criterion=Mine(), oob_score=True, **small).fit(X, pair)

@@ -30,7 +30,7 @@ def test_the_originals_hold_every_stored_kind(originals):
         importlib.import_module(module)
     text = "".join(zipfile.Path(path, "model.json").read_text() for path in (originals / "format-2").iterdir())
     kinds = {name for name, kind in Stored.kinds.items() if kind.__module__.startswith("spore.")}
-    assert set(re.findall(r'"kind": "(\w+)"', text)) == kinds
+    assert set(re.findall(r'"kind": "(\w+)", "state"', text)) == kinds
 
 
 def test_each_parser_refuses_some_damaged_files_and_the_rest_work(originals):

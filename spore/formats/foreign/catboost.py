@@ -6,7 +6,11 @@ but on the `Statistics` that it derives from categories.
 
 from __future__ import annotations
 
+import importlib.util
 import json
+import os
+import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -34,6 +38,8 @@ _LOSSES = {
 _LINKS = {loss: link for link, losses in _LOSSES.items() for loss in losses.split()}
 _DOCUMENT = "ctr_data features_info model_info oblivious_trees trees scale_and_bias"
 _EMPTY_BUCKET = str(2**64 - 1)
+_EXPORT = """import sys, catboost
+catboost.CatBoost().load_model(blob=sys.stdin.buffer.read()).save_model(sys.argv[1], 'json')"""
 
 Test = tuple[int, float, bool]  # a feature, its border, and whether NaN goes right
 
@@ -51,15 +57,16 @@ def read_object(model: Any) -> ConvertedModel:
 
 
 def read_binary(content: bytes) -> ConvertedModel:
-    """A .cbm file, which CatBoost itself must open."""
-    try:
-        from catboost import CatBoost, CatBoostError
-    except ImportError as error:
-        raise ImportError("a .cbm file needs the catboost package; one saved with format='json' does not") from error
-    try:
-        return read_object(CatBoost().load_model(blob=content))
-    except CatBoostError as error:
-        raise ValueError(str(error)) from error
+    """A .cbm file, which CatBoost itself must open. A damaged one can crash it, so it runs in another process."""
+    if importlib.util.find_spec("catboost") is None:
+        raise ImportError("a .cbm file needs the catboost package; one saved with format='json' does not")
+    with tempfile.TemporaryDirectory() as folder:
+        path, environment = Path(folder, "model.json"), os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        command = [sys.executable, "-P", "-c", _EXPORT, str(path)]
+        export = subprocess.run(command, input=content, capture_output=True, env=environment)
+        cause = export.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "it crashed"
+        require(export.returncode == 0, f"CatBoost cannot read it, or cannot export it as JSON: {cause}")
+        return read_document(json.loads(path.read_bytes()))
 
 
 def read_document(document: dict[str, Any], is_classifier: bool = False) -> ConvertedModel:
