@@ -105,6 +105,10 @@ def ask_posterior(method: str, *arguments: Any) -> Callable[[int], Callable[[], 
     return lambda rows: call(getattr(fitted(spore.DensityForest).predict_posterior(table(rows)[0]), method), *arguments)
 
 
+def single_trees(forest: Any) -> list[Any]:
+    return copy.copy(forest).estimators_  # a copy has no cache
+
+
 def saved(rows: int) -> str:
     fitted(spore.ForestRegressor, rows).save(f"{rows}.spore")
     return f"{rows}.spore"
@@ -223,7 +227,7 @@ JOBS = {
     "ForestRegressor.decision_path": ("rows", 1, 10_000, ask(Regressor, "decision_path")),
     "ForestRegressor.forest_weights": ("rows", 1, 10_000, ask(Regressor, "forest_weights")),
     "permutation_importances": ("rows", 100, 20_000, lambda n: fitted(Regressor, n).permutation_importances),
-    "estimators_": (*FIT, lambda n: lambda: copy.copy(fitted(Regressor, n)).estimators_),
+    "estimators_": (*FIT, lambda n: call(single_trees, fitted(Regressor, n))),
     "GeneralizedForest.predict": (*PREDICT, ask(Generalized, "predict")),
     "GeneralizedForest.predict_interval": (*PREDICT, ask(Generalized, "predict_interval")),
     "DensityForest.predict_interval": (*PREDICT, ask(Density, "predict_interval")),

@@ -20,7 +20,6 @@ from spore.formats.onnx import to_onnx
 from spore.stored import require
 from spore.trees.growing import ForestGrower
 from spore.trees.model import Model
-from spore.trees.paths import decision_path
 from spore.trees.single import TreeView, take_tree
 from spore.trees.text import dump
 from spore.trees.training import Training
@@ -208,7 +207,7 @@ class Forest(TreeEnsemble):
             Where each tree's columns start.
         """
         model, X = self._read(X)
-        return decision_path(model.trees, model.map(model.predictor.walk, X, self.n_jobs, 0))
+        return model.paths.indicate(model.map(model.predictor.walk, X, self.n_jobs, 0))
 
     def forest_weights(self, X: ArrayLike | None = None) -> Any:
         """Find how much each training row counts in each row's prediction.

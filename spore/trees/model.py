@@ -15,6 +15,7 @@ from spore.stored import Stored, require
 from spore.trees.bagging import Bags
 from spore.trees.circles import Circles
 from spore.trees.leaves import LeafLists, LeafValues
+from spore.trees.paths import Paths
 from spore.trees.predictor import FEW_ROWS, Predictor
 from spore.trees.shapley import Explainer
 from spore.trees.structure import Trees
@@ -106,6 +107,10 @@ class Model(Stored):
             n_trees + width,
             12 * n_trees + 16 * width + 8 * X.shape[1],
         )
+
+    @cached_property
+    def paths(self) -> Paths:
+        return Paths(self.trees)
 
     @cached_property
     def explainer(self) -> Explainer:

@@ -9,19 +9,30 @@ import numpy as np
 from spore.trees.structure import Trees
 
 
-def decision_path(trees: Trees, leaves: np.ndarray) -> tuple[Any, np.ndarray]:
-    """Sparse (rows, nodes) with a 1 for each node above a row's `leaves` or among them, and each tree's first node."""
-    from scipy import sparse
+class Paths:
+    """Each node's parent and depth."""
 
-    n_nodes = len(trees.is_split)
-    parents = np.full(n_nodes, -1)
-    parents[np.delete(np.arange(n_nodes), trees.first_node)] = np.flatnonzero(trees.is_split).repeat(2)
-    nodes, rows = np.flatnonzero(~trees.is_split)[leaves.ravel()], np.arange(len(leaves)).repeat(len(trees))
-    levels = [(rows, nodes)]
-    while len(nodes):
-        nodes = parents[nodes]
-        rows, nodes = rows[nodes >= 0], nodes[nodes >= 0]
-        levels.append((rows, nodes))
-    rows, nodes = map(np.concatenate, zip(*levels, strict=True))
-    paths = sparse.csr_matrix((np.ones(len(rows), np.int64), (rows, nodes)), (len(leaves), n_nodes))
-    return paths, np.append(trees.first_node, n_nodes)
+    def __init__(self, trees: Trees) -> None:
+        self.leaf_nodes, self.tree_starts = np.flatnonzero(~trees.is_split), trees.first_node
+        self.parents, self.depths = np.zeros((2, len(trees.is_split)), np.int32)
+        for depth, (nodes, children) in enumerate(trees.levels(), 1):
+            self.parents[children], self.depths[children] = nodes[:, None], depth
+
+    def indicate(self, leaves: np.ndarray) -> tuple[Any, np.ndarray]:
+        """Sparse (rows, nodes) with a 1 at a row's `leaves` and at each node above them, and each tree's first node."""
+        from scipy import sparse
+
+        nodes, n_trees = self.leaf_nodes[leaves.ravel()], leaves.shape[1]
+        lengths = self.depths[nodes] + 1
+        starts = np.append(0, np.cumsum(lengths))
+        passed = np.empty(starts[-1], np.int32)
+        # With the longest paths first, those that are not yet at their roots are always the first few.
+        order = np.argsort(-lengths, kind="stable")
+        nodes, last_places = nodes[order], starts[1:][order] - 1
+        for step, count in enumerate(np.cumsum(np.bincount(lengths)[:0:-1])[::-1]):
+            passed[last_places[:count] - step] = nodes[:count]
+            nodes = self.parents[nodes[:count]]
+        parts = np.ones(len(passed), np.int64), passed, starts[::n_trees]
+        return sparse.csr_matrix(parts, (len(leaves), len(self.parents))), np.append(
+            self.tree_starts, len(self.parents)
+        )

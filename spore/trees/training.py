@@ -39,14 +39,14 @@ class Training:
         from scipy import sparse
 
         if X is None:
-            leaves = self._with_bags.map_oob(np.asarray, self.X, n_jobs, 0)
+            leaves = self.map_oob(np.asarray, n_jobs, 0)
         else:
             leaves = self.model.map(self.model.predictor.walk, X, n_jobs, 0)
         votes = leaves >= 0
         n_votes = votes.sum(1)
         shares, starts = np.repeat(1 / np.maximum(n_votes, 1), n_votes), np.append(0, np.cumsum(n_votes))
         reached = sparse.csr_array((shares, leaves[votes], starts), (len(leaves), self.model.trees.n_leaves))
-        weights = reached @ self.members(n_jobs)
+        weights = reached @ self._members
         weights.sort_indices()
         return weights
 
@@ -68,6 +68,10 @@ class Training:
                 after, X[:, feature] = losses(self._with_bags, X), self.X[:, feature]
             importances[feature] = np.average(np.nan_to_num(after[rows] - before), weights=weights)
         return importances
+
+    @cached_property
+    def _members(self) -> Any:
+        return self.members(None)
 
     @cached_property
     def _with_bags(self) -> Any:
