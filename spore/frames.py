@@ -83,10 +83,12 @@ def read_codes(column: Any, codes: dict[str, int]) -> np.ndarray:
 
 
 def read_numbers(column: Any) -> tuple[np.ndarray, bool | None]:
-    """A column as float64, and whether it holds times. That is None if it has no values to tell by."""
+    """A column as numbers, and whether it holds times. That is None if it has no values to tell by."""
     import narwhals.stable.v1 as narwhals
 
     name = f"column {column.name!r} of X"
+    if column.dtype.is_numeric() and (values := column.to_numpy()).dtype.kind in "iuf":
+        return values, None if np.isnan(values).all() else False
     if column.null_count() == len(column):
         return np.full(len(column), np.nan), column.dtype.is_temporal() or None
     if column.dtype.is_temporal() and (values := column.to_numpy()).dtype.kind in "mM":

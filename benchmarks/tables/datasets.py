@@ -92,7 +92,7 @@ WITH_TEXT = [
     Task("nycflights13/flights", "air_time", only=("month", "hour", "carrier", "tailnum", "origin", "dest")),
     Task("modeldata/Sacramento", "price"),
     Task("modeldata/stackoverflow", "Salary"),
-    Task("forcats/gss_cat", "marital", is_label=True),
+    Task("openintro/birds", "phase_of_flt", ("remarks", "date"), is_label=True, max_rows=5_000),
 ]
 DOCUMENTS = [  # `only` names the column of prose
     Task("modeldata/training_data", "score", only=("review",), is_label=True, max_rows=4_000),

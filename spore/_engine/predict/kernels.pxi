@@ -13,7 +13,7 @@ include "byte_walk.pxi"  # heads, sweep
 include "descent.pxi"
 include "tops.pxi"  # descent
 include "tiles.pxi"  # heads, tops
-include "crew.pxi"
+include "thread_pool.pxi"
 include "walk.pxi"  # all of the above
 include "shapley.pxi"  # walk
 
