@@ -22,6 +22,7 @@ def sklearn_exception(name: str, otherwise: type) -> Any:
 
 def column_names(X: Any) -> list[str] | None:
     """A data frame's column names, as text."""
+    require(not hasattr(type(X), "collect"), "X is a lazy frame: collect it first")
     names = getattr(X, "column_names" if hasattr(type(X), "column_names") else "columns", None)  # Arrow's, or others'
     return None if names is None else list(map(str, names))
 
@@ -42,7 +43,8 @@ def as_numbers(values: Any, name: str) -> np.ndarray:
             array = np.where(values.notna(), array.astype(object), np.nan)
         return array.astype(np.float64)
     except ValueError as error:
-        raise ValueError(f"{name} must hold numbers: {error}") from None
+        advice = ". Columns of text must come in a data frame" if name == "X" else ""
+        raise ValueError(f"{name} must hold numbers: {error}{advice}") from None
 
 
 def check_length(values: np.ndarray, n_rows: int, name: str) -> np.ndarray:
@@ -66,7 +68,10 @@ def check_targets(y: ArrayLike | None, n_rows: int, name: str = "y") -> np.ndarr
 
 
 def check_forest_targets(y: ArrayLike | None, n_rows: int) -> np.ndarray:
-    """The same, where a single column is (n,), as in scikit-learn. Else `prediction - y` would broadcast unseen."""
+    """As `check_targets`, but a single column is (n,), as in scikit-learn.
+
+    Else `prediction - y` would broadcast unseen.
+    """
     targets = check_targets(y, n_rows)
     return targets[:, 0] if targets.shape[1:] == (1,) else targets
 
@@ -88,7 +93,7 @@ def check_labels(labels: ArrayLike | None, n_rows: int, name: str = "y") -> tupl
 
 
 def check_outputs(y: Any, n_rows: int) -> tuple[list[np.ndarray], np.ndarray]:
-    """The same for one column of labels or several: each one's classes, and the indices as (outputs, rows)."""
+    """For one column of labels or several: each one's classes, and the indices as (outputs, rows)."""
     require(not hasattr(y, "toarray"), "y cannot be sparse: pass y.toarray()")
     array = np.asanyarray(y)
     if array.ndim != 2 or array.shape[1] < 2:
@@ -118,11 +123,16 @@ def _has_missing(values: Any, array: np.ndarray) -> bool:
     if array.dtype.kind in "mM":
         return bool(np.isnat(array).any())
     if array.dtype.kind in "OT" or (array.dtype.kind in "US" and not isinstance(values, np.ndarray)):
-        try:  # among text, NumPy has spelled NaN out, so look at the values themselves
-            return any(value is None or value != value for value in np.array(values, object).flat)
-        except TypeError:  # pandas's NA is neither equal nor unequal
-            return True
+        return any(map(is_missing, np.array(values, object).flat))  # among text, NumPy has spelled NaN out
     return False
+
+
+def is_missing(value: Any) -> bool:
+    """Whether one object is None, NaN, NaT or pandas's NA."""
+    try:
+        return value is None or bool(value != value)
+    except TypeError:  # NA is neither equal nor unequal
+        return True
 
 
 def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> np.ndarray:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import math
-import numbers
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -41,13 +39,20 @@ class Columns(Stored, kind="columns"):
     is_ordered: np.ndarray | None = None
 
     def __post_init__(self) -> None:
-        require(
-            0 < self.count <= MAX_FEATURES, f"X has no features, or more features than the limit of {MAX_FEATURES:,}"
-        )
+        require(self.count > 0, "X has no features")
+        require(self.count <= MAX_FEATURES, f"X has {self.count:,} features, over the limit of {MAX_FEATURES:,}")
         require(self.names is None or is_array(self.names, object, self.count), "bad feature names")
         for kinds in (self.is_time, self.is_ordered):
             require(kinds is None or is_array(kinds, bool, self.count), "bad kinds of columns")
         require(self.categories is None or len(self.categories) == self.count, "bad categories")
+
+    def _check_loaded(self) -> None:
+        require(isinstance(self.count, int) and isinstance(self.categories, list | None), "bad columns")
+        require(self.names is None or set(map(type, self.names)) == {str}, "bad feature names")
+        for column, labels in enumerate(self.categories or ()):
+            if labels is not None:
+                require(isinstance(labels, list) and set(map(type, labels)) <= {str}, "bad categories")
+                require(self.is_time is None or not self.is_time[column], "a column holds both times and text")
 
     @cached_property
     def given_names(self) -> np.ndarray | None:
@@ -55,11 +60,13 @@ class Columns(Stored, kind="columns"):
         return None if self.names is None or frames.are_numbered(self.names.tolist()) else self.names
 
     @cached_property
-    def _codes(self) -> list[dict[str, int] | None]:
-        return [
-            None if labels is None else {label: code for code, label in enumerate(labels)}
-            for labels in self.categories or [None] * self.count
-        ]
+    def _codes(self) -> list[dict[Any, int] | None]:
+        return [None if each is None else frames.index_labels(each) for each in self.categories or [None] * self.count]
+
+    @cached_property
+    def _holds_numbers(self) -> np.ndarray:
+        is_unlabelled = np.array([codes is None for codes in self._codes])
+        return is_unlabelled if self.is_time is None else is_unlabelled & ~self.is_time
 
     @cached_property
     def n_unordered(self) -> np.ndarray:
@@ -87,20 +94,30 @@ class Columns(Stored, kind="columns"):
         if (names := column_names(X)) is not None and self.names is not None:
             X = frames.match_columns(X, names, self.names.tolist())
         frame = frames.open_frame(X) if names else None
-        if frame is not None and (self.categories is not None or not frames.holds_only_numbers(frame)):
+        if frame is not None:
             self._check_count(frame.shape[1], model)
             values, is_time = self._read_frame(frame)
         elif self.categories is not None:
-            values, is_time = self._read_labelled_rows(X, model), [None] * self.count
+            values, is_time = self._read_labelled_rows(X, model)
         else:
             values, holds_times = _read_array(X)
             self._check_count(values.shape[1], model)
-            is_time = [holds_times] * (1 if self.is_time is None else self.count)
-        for column, found in enumerate(is_time):
+            is_time = dict.fromkeys(range(1 if self.is_time is None else self.count), holds_times)
+        for column, found in is_time.items():
             if found is not None and found != (self.is_time is not None and self.is_time[column]):
-                now, then = ("dates or durations", "numbers")[:: 1 if found else -1]
+                now, then = ("dates or durations", "numbers") if found else ("numbers", "dates or durations")
                 raise ValueError(f"X has {now} in column {self.describe(column)}, where fit was given {then}")
         return values
+
+    def with_labels_of(self, X: Any) -> Columns:
+        """These columns, with the frame X's new labels after the old ones, whose codes thus stay as they are."""
+        if self.categories is None or self.names is None or (names := column_names(X)) is None:
+            return self
+        frame, categories = frames.open_frame(frames.match_columns(X, names, self.names.tolist())), [*self.categories]
+        for place, (column, labels) in enumerate(zip(frame.iter_columns(), self.categories, strict=False)):
+            if labels is not None and not (self.is_ordered is not None and self.is_ordered[place]):
+                categories[place] = list(dict.fromkeys(labels + (frames.find_categories(column)[0] or [])))
+        return replace(self, categories=categories)
 
     def _check_count(self, count: int, model: Any) -> None:
         require(
@@ -108,33 +125,37 @@ class Columns(Stored, kind="columns"):
             f"X has {count} features, but {type(model).__name__} is expecting {self.count} features as input",
         )
 
-    def _read_frame(self, frame: Any) -> tuple[np.ndarray, list[bool | None]]:
-        """Its values, and for each column whether it holds times."""
-        values, is_time = np.empty(frame.shape), []
-        for place, (column, codes) in enumerate(zip(frame.iter_columns(), self._codes, strict=True)):
-            read = frames.read_numbers(column) if codes is None else (frames.read_codes(column, codes), False)
-            values[:, place] = read[0]
-            is_time.append(read[1])
+    def _read_frame(self, frame: Any) -> tuple[np.ndarray, dict[int, bool | None]]:
+        """A frame's values, and for the columns that are not plain numbers, whether they hold times."""
+        is_plain = frames.find_numeric(frame) & self._holds_numbers
+        if is_plain.all():
+            return frames.read_numeric(frame), {}
+        values, is_time = np.empty(frame.shape), {}
+        if is_plain.any():
+            values[:, is_plain] = frames.read_numeric(frame[:, np.flatnonzero(is_plain).tolist()])
+        for place in np.flatnonzero(~is_plain).tolist():
+            if (codes := self._codes[place]) is None:
+                values[:, place], is_time[place] = frames.read_column(frame[:, place])
+            else:
+                values[:, place] = frames.read_codes(frame[:, place].to_list(), codes, repr(frame.columns[place]))
         return values, is_time
 
-    def _read_labelled_rows(self, X: Any, model: Any) -> np.ndarray:
-        """An array or a list of rows, with the labels themselves in the columns of categories."""
+    def _read_labelled_rows(self, X: Any, model: Any) -> tuple[np.ndarray, dict[int, bool | None]]:
+        """As `_read_frame`, for an array or a list of rows that has the labels themselves."""
         cells = np.array(X, object)
         require(
-            cells.ndim == 2 and self.is_time is None,
-            f"fit was given columns of text, so X must be a data frame of the same {self.count} columns",
+            cells.ndim == 2,
+            "fit was given columns of text, so X must be a data frame, or a list of rows. For one row of a pandas "
+            "frame, take frame.iloc[[row]]",
         )
         self._check_count(cells.shape[1], model)
-        for place, codes in enumerate(self._codes):
-            if codes is not None:
-                given = cells[:, place].tolist()
-                has_numbers = any(isinstance(value, numbers.Real) and not math.isnan(value) for value in given)
-                require(
-                    not has_numbers or any(label.lstrip("-")[:1].isdigit() for label in codes),
-                    f"column {self.describe(place)} of X must hold the labels that fit was given, and not their codes",
-                )
-                cells[:, place] = frames.read_codes(given, codes)
-        return as_numbers(cells, "X")
+        values, is_time = np.empty(cells.shape), {}
+        for place, (column, codes) in enumerate(zip(cells.T.tolist(), self._codes, strict=True)):
+            if codes is None:
+                values[:, place], is_time[place] = frames.read_values(column, self.describe(place))
+            else:
+                values[:, place] = frames.read_codes(column, codes, self.describe(place))
+        return values, is_time
 
 
 class Table(NamedTuple):
@@ -151,14 +172,20 @@ def read_table(X: Any) -> Table:
     names = column_names(X)
     kept_names = None if names is None else np.array(names, object)
     frame = frames.open_frame(X) if names else None
-    if frame is None or frames.holds_only_numbers(frame):
+    if frame is None or frames.find_numeric(frame).all():
         values, holds_times = _read_array(X)
         columns = Columns(values.shape[1], kept_names, np.ones(values.shape[1], bool) if holds_times else None)
     else:
         labels, is_ordered = zip(*map(frames.find_categories, frame.iter_columns()), strict=True)
         categories = list(labels) if any(each is not None for each in labels) else None
         values, is_time = Columns(len(labels), categories=categories)._read_frame(frame)
-        columns = Columns(len(labels), kept_names, _if_any(is_time), categories, _if_any(is_ordered))
+        columns = Columns(
+            len(labels),
+            kept_names,
+            _if_any([is_time.get(place) for place in range(len(labels))]),
+            categories,
+            _if_any(is_ordered),
+        )
     require(len(values), f"X has 0 sample(s) (shape={values.shape}) while a minimum of 1 is required.")
     require(len(values) < 2**31, "X has more rows than the limit of 2**31 - 1")
     return Table(values, columns)

@@ -3,28 +3,39 @@
 from __future__ import annotations
 
 import datetime
+import numbers
 import re
+import sys
 from collections import Counter
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from spore.checks import as_numbers
+from spore.checks import as_numbers, is_missing
 from spore.stored import require
+
+MAX_LABELS = 65_000  # in a column, so that a code fits a bin of 16 bits
+_FEW_SINGLE_LABELS = 16  # a column may have this many that stand in only one row. With more, they are like ids.
+
+Time = datetime.date | datetime.time | datetime.timedelta
+Number = numbers.Number | np.bool_
 
 
 def open_frame(X: Any) -> Any:
     """X as a narwhals frame, or None if it is of no library that narwhals knows."""
     import narwhals.stable.v1 as narwhals
 
-    frame = narwhals.from_native(X, eager_only=True, pass_through=True)
+    is_batch = isinstance(X, getattr(sys.modules.get("pyarrow"), "RecordBatch", ()))
+    frame = narwhals.from_native(sys.modules["pyarrow"].table(X) if is_batch else X, pass_through=True)
     return frame if isinstance(frame, narwhals.DataFrame) else None
 
 
-def holds_only_numbers(frame: Any) -> bool:
+def find_numeric(frame: Any) -> np.ndarray:
+    """(columns,) bool: those whose type is one of numbers or booleans."""
     import narwhals.stable.v1 as narwhals
 
-    return all(dtype.is_numeric() or dtype == narwhals.Boolean for dtype in frame.schema.values())
+    return np.array([dtype.is_numeric() or dtype == narwhals.Boolean for dtype in frame.schema.values()])
 
 
 def are_numbered(names: list[str]) -> bool:
@@ -50,59 +61,73 @@ def match_columns(X: Any, names: list[str], known: list[str]) -> Any:
 
 
 def find_categories(column: Any) -> tuple[list[str] | None, bool]:
-    """A column's labels, or None if it holds numbers or times; and whether it declares their order.
-
-    Otherwise they are sorted, as numbers if they all are. Text that only spells numbers is read as those numbers,
-    unless that would lose something, such as a postcode's leading zero.
-    """
+    """A column's labels, or None if it holds numbers or times; and whether it declares their order."""
     import narwhals.stable.v1 as narwhals
 
-    is_declared = column.dtype in (narwhals.Categorical, narwhals.Enum)
-    if not is_declared and column.dtype not in (narwhals.String, narwhals.Object):
+    if column.dtype.is_numeric() or column.dtype.is_temporal() or column.dtype == narwhals.Boolean:
         return None, False
-    values = column.drop_nulls().to_list()
-    if not is_declared and not any(isinstance(value, str) for value in values):
+    with suppress(AttributeError):  # narwhals cannot ask this of Arrow's dictionaries within pandas
+        if narwhals.is_ordered_categorical(column):
+            return list(map(_label, column.cat.get_categories().to_list())), True
+    values = _count_values(column.to_list(), repr(column.name))
+    if column.dtype not in (narwhals.Categorical, narwhals.Enum) and _are_quantities(list(values)):
         return None, False
-    labels = set(map(_label, _distinct(values)))
-    if is_declared and narwhals.is_ordered_categorical(column):
-        return [label for label in map(_label, column.cat.get_categories().to_list()) if label in labels], True
-    try:
-        numbers = {float(label): label for label in labels}
-    except ValueError:
-        return sorted(labels), False
-    if is_declared or len(numbers) < len(labels) or any(re.match(r"0\d", label) for label in labels):
-        return sorted(sorted(labels), key=float), False
-    return None, False
+    counts: Counter[str] = Counter()
+    for value, count in values.items():
+        counts[_label(value)] += count
+    # Where many labels stand only once, new rows will bring new ones, which count as missing. If these do too, the
+    # trees learn what to do with such rows, and out-of-bag rows fare as new ones will.
+    least = 2 if list(counts.values()).count(1) > _FEW_SINGLE_LABELS else 1
+    labels = sorted(label for label, count in counts.most_common(MAX_LABELS) if count >= least)
+    with suppress(ValueError):
+        labels = sorted(labels, key=float)
+    return labels, False
 
 
-def read_codes(column: Any, codes: dict[str, int]) -> np.ndarray:
-    """Each value's code, or NaN if it is missing or unknown. The column is a narwhals series, or a list."""
-    values = column if isinstance(column, list) else column.to_list()
-    found = {value: np.nan if _is_missing(value) else codes.get(_label(value), np.nan) for value in _distinct(values)}
-    return np.fromiter(map(found.__getitem__, values), np.float64, len(values))
+def index_labels(labels: list[str]) -> dict[Any, int]:
+    """Each label's code. A number finds the label that spells it, as 2134 does "02134", and 1 does "True"."""
+    codes: dict[Any, int] = {label: code for code, label in enumerate(labels)}
+    for code, label in enumerate(labels):
+        with suppress(ValueError):
+            codes.setdefault(float({"False": "0", "True": "1"}.get(label, label)), code)
+    return codes
 
 
-def read_numbers(column: Any) -> tuple[np.ndarray, bool | None]:
-    """A column as numbers, and whether it holds times. That is None if it has no values to tell by."""
-    import narwhals.stable.v1 as narwhals
+def read_codes(values: list[Any], codes: dict[Any, int], name: str) -> np.ndarray:
+    """Each value's code among those of `index_labels`, or NaN if it is missing or unknown."""
+    distinct = _count_values(values, name)
+    require(
+        not any(isinstance(value, Number) for value in distinct)
+        or not codes
+        or any(isinstance(key, float) for key in codes),
+        f"column {name} of X must hold the labels that fit was given, and not their codes",
+    )
+    found = {value: codes.get(_label(value), codes.get(value, np.nan)) for value in distinct}
+    return np.array(list(map(found.get, values)), np.float64)
 
-    name = f"column {column.name!r} of X"
-    if column.dtype.is_numeric() and (values := column.to_numpy()).dtype.kind in "iuf":
-        return values, None if np.isnan(values).all() else False
-    if column.null_count() == len(column):
-        return np.full(len(column), np.nan), column.dtype.is_temporal() or None
+
+def read_column(column: Any) -> tuple[np.ndarray, bool | None]:
+    """A narwhals series of numbers or times, as `read_values` gives it."""
     if column.dtype.is_temporal() and (values := column.to_numpy()).dtype.kind in "mM":
         return seconds(values), True
-    if column.dtype.is_temporal() or column.dtype == narwhals.Object:
-        times = column.drop_nulls().to_list()
-        if all(isinstance(time, datetime.date | datetime.time | datetime.timedelta) for time in times):
-            values = np.full(len(column), np.nan)
-            values[~column.is_null().to_numpy()] = list(map(_object_seconds, times))
-            return values, True
+    return read_values(column.to_list(), repr(column.name))
+
+
+def read_values(values: list[Any], name: str) -> tuple[np.ndarray, bool | None]:
+    """Numbers, and whether the values were times. That is None if all are missing."""
+    is_present = np.array([not is_missing(value) for value in values], bool)
+    present = [value for value, is_there in zip(values, is_present, strict=True) if is_there]
+    result, are_times = np.full(len(values), np.nan), all(isinstance(value, Time) for value in present)
     try:
-        return as_numbers(column.to_native(), name).astype(np.float64), False
-    except TypeError as error:
-        raise ValueError(f"{name} must hold numbers, text, dates or durations: {error}") from None
+        result[is_present] = list(map(_count_seconds if are_times else float, present))
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"column {name} of X must hold numbers, or dates as it did in fit: {error}") from None
+    return result, are_times if present else None
+
+
+def read_numeric(frame: Any) -> np.ndarray:
+    """A frame whose columns are all numeric, in one step."""
+    return as_numbers(frame.to_native(), "X")
 
 
 def seconds(times: np.ndarray) -> np.ndarray:
@@ -111,8 +136,8 @@ def seconds(times: np.ndarray) -> np.ndarray:
     return whole.astype(np.int64) + (times - whole) / np.timedelta64(1, "s")
 
 
-def _object_seconds(time: datetime.date | datetime.time | datetime.timedelta) -> float:
-    """A time of day counts from midnight."""
+def _count_seconds(time: Any) -> float:
+    """Of a duration; since 1970 in UTC; or for a time of day, since midnight."""
     if isinstance(time, datetime.timedelta):
         return time.total_seconds()
     if isinstance(time, datetime.time):
@@ -122,20 +147,22 @@ def _object_seconds(time: datetime.date | datetime.time | datetime.timedelta) ->
     return (time if time.tzinfo else time.replace(tzinfo=datetime.UTC)).timestamp()
 
 
-def _distinct(values: list[Any]) -> set[Any]:
+def _count_values(values: list[Any], name: str) -> dict[Any, int]:
+    """How often each value stands there, without the missing ones."""
     try:
-        return set(values)
+        return {value: count for value, count in Counter(values).items() if not is_missing(value)}
     except TypeError as error:
-        raise ValueError(f"a column of categories must hold text or numbers: {error}") from None
+        raise ValueError(f"column {name} of X must hold numbers, text, dates or durations: {error}") from None
+
+
+def _are_quantities(values: list[Any]) -> bool:
+    """Whether Python objects are all numbers or times. So is text such as "7.5", but not a mere "7"."""
+    if all(isinstance(value, Number | Time) for value in values):
+        return bool(values)
+    texts = list(map(str, values))
+    return all(re.fullmatch(r"\s*[-+]?\d*\.?\d+(e[-+]\d+)?\s*", text) for text in texts) and "." in "".join(texts)
 
 
 def _label(value: Any) -> str:
     """7.0 is 7, since one missing value turns a column of whole numbers into floats."""
     return str(int(value) if isinstance(value, float | np.floating) and value.is_integer() else value)
-
-
-def _is_missing(value: Any) -> bool:
-    try:
-        return value is None or bool(value != value)
-    except TypeError:  # pandas's NA is neither equal nor unequal
-        return True

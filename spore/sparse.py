@@ -16,7 +16,7 @@ _MAX_WRITTEN_CELLS = 2**29
 
 @dataclass(frozen=True, eq=False)
 class SparseRows:
-    """It has a length and gives rows by index, as an array does, so only binning and the walk need to know of it.
+    """A sparse matrix with a length and rows by index, as an array has. Only binning and the walk tell them apart.
 
     Attributes
     ----------
@@ -35,7 +35,7 @@ class SparseRows:
         matrix.check_format()
         dtype = np.result_type(as_numbers(matrix.data, "X").dtype, np.float32)
         if matrix.dtype != dtype or not matrix.has_canonical_format:
-            matrix = matrix.astype(dtype)
+            matrix = matrix.copy().astype(dtype, copy=False)  # even `astype` would sum duplicates in the user's arrays
             matrix.sum_duplicates()
         too_large = matrix.indices[np.abs(matrix.data) > np.finfo(np.float32).max]
         if len(too_large):

@@ -34,6 +34,14 @@ def _as_attribute_error() -> Iterator[None]:
         raise (error if isinstance(error, AttributeError) else AttributeError(str(error))) from None
 
 
+class _ImportancesOfTrees:
+    """What stands in where `fit` has kept no `feature_importances_`: in a forest's single trees, and before a fit."""
+
+    def __get__(self, forest: Any, owner: type | None = None) -> Any:
+        with _as_attribute_error():
+            return self if forest is None else forest._fitted_model().trees.importances()
+
+
 class TreeEnsemble(Estimator):
     """An estimator whose `model_` has trees, whoever grew them."""
 
@@ -179,7 +187,7 @@ class Forest(TreeEnsemble):
     verbose: int = 0
 
     model_: Any = field(init=False)
-    feature_importances_: np.ndarray = field(init=False)
+    feature_importances_: np.ndarray = field(init=False, default=_ImportancesOfTrees())  # type: ignore[arg-type]
 
     columns_ = derived("model_.trees.columns")
 
@@ -282,20 +290,19 @@ class PointForest(Forest):
     warm_start: bool = False
 
     @property
-    def estimators_(self) -> list[Self]:
-        """Each tree as a fitted forest of its own, with that tree's seed and no bootstrap."""
+    def estimators_(self) -> tuple[Self, ...]:
+        """Each tree as a fitted forest of its own, with that tree's seed. Its `apply` gives nodes of its `tree_`."""
         return self._single_trees
 
     @cached_property
-    def _single_trees(self) -> list[Self]:
+    def _single_trees(self) -> tuple[Self, ...]:
         alone: dict[str, Any] = {"n_estimators": 1, "bootstrap": False, "max_samples": None, "oob_score": False}
         model, training, forests = self._fitted_model(), vars(self).get("_training"), []
         for index in range(len(model.trees)):
             tree, seed = take_tree(model, index), training and (training.sampling.seeds[index],)
             forest = replace(self, **alone, random_state=seed)
-            importances = {} if tree.trees.weight is None else {"feature_importances_": tree.trees.importances()}
-            forests.append(forest._set_fitted(model_=tree, **importances))
-        return forests
+            forests.append(forest._set_fitted(model_=tree))
+        return tuple(forests)
 
     def __iter__(self) -> Iterator[Self]:
         return iter(self.estimators_)
@@ -351,7 +358,8 @@ class PointForest(Forest):
         if self.n_estimators == len(trees):
             warnings.warn("Warm-start fitting without increasing n_estimators does not fit new trees.", stacklevel=3)
         seeds = () if training is None else training.sampling.seeds
-        return earlier, Table(trees.columns.encode(X, self), trees.columns), {"earlier": trees, "first_seeds": seeds}
+        columns = trees.columns.with_labels_of(X)
+        return earlier, Table(columns.encode(X, self), columns), {"earlier": trees, "first_seeds": seeds}
 
     def _remember(self, model: Model, table: Table, grower: ForestGrower, y: np.ndarray) -> Training:
         training = Training(model, table.values, grower.sampling, y.copy())

@@ -137,6 +137,10 @@ class GeneralizedForest(Forest, kind="generalized_forest"):
             fitted["oob_prediction_"] = np.where(voted, estimate.T, np.nan).T
         return self._set_fitted(**fitted, _training=Training(model, table.values, sampling))
 
+    def _check_loaded(self) -> None:
+        super()._check_loaded()
+        as_criterion(self.criterion)  # which `predict` needs
+
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Predict the quantity.
 

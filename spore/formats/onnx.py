@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,11 @@ import numpy as np
 from spore.columns import Columns
 from spore.stored import require
 from spore.trees.categories import Categories
+from spore.trees.layout import places_in_runs
 from spore.trees.model import ClassModel, Model, RegressionModel
 from spore.trees.structure import Trees
 
+_LONGEST_CHAIN = 64  # ONNX Runtime recurses down a chain of nodes, and a phone's stack is small
 _MAX_ENTRIES = 40_000_000  # nodes and leaf weights; protocol buffers end at 2 GB
 
 
@@ -42,6 +45,11 @@ def to_onnx(model: Model, name: str) -> Any:
         constants.append(numpy_helper.from_array(trees.factors, "factors"))
         nodes.append(helper.make_node("Mul", ["difference", "factors"], ["product"]))
         nodes.append(helper.make_node("Cast", ["product"], [features := "shifted"], to=TensorProto.FLOAT))
+    if trees.categories is not None:
+        trees, tests = _look_up_long_sets(trees, trees.categories)
+        nodes += tests
+        columns = [features, *(test.output[0] for test in tests)]
+        nodes.append(helper.make_node("Concat", columns, [features := "with sets"], axis=1))
     means = "probabilities" if is_classifier else "prediction"
     settings = {"domain": "ai.onnx.ml", "n_targets": values.shape[1], "aggregate_function": "AVERAGE"}
     nodes.append(
@@ -84,8 +92,8 @@ def _read_inputs(columns: Columns, number_type: int) -> tuple[list[Any], list[An
     if not labelled:
         return inputs, [], [], "X"
     nodes, constants = [], [numpy_helper.from_array(np.argsort([*numeric, *labelled]).astype(np.int64), "order")]
-    for number, labels in enumerate(labelled.values()):
-        place, text, code = (f"{step} {number}" for step in ("place", "text", "code"))
+    for number, (column, labels) in enumerate(labelled.items()):
+        place, text, code = (f"{step} {column}" for step in ("place", "text", "code"))
         keys = labels or [""]  # the operator needs one
         codes: dict[str, Any] = {
             "keys_strings": keys,
@@ -96,19 +104,38 @@ def _read_inputs(columns: Columns, number_type: int) -> tuple[list[Any], list[An
         nodes.append(
             helper.make_node("LabelEncoder", [text], [code], domain="ai.onnx.ml", default_float=np.nan, **codes)
         )
-    nodes.append(helper.make_node("Concat", [f"code {number}" for number in range(len(labelled))], ["codes"], axis=1))
+    nodes.append(helper.make_node("Concat", [f"code {column}" for column in labelled], ["codes"], axis=1))
     nodes.append(helper.make_node("Cast", ["codes"], ["numbers"], to=number_type))
     nodes.append(helper.make_node("Concat", ["X", "numbers"] if numeric else ["numbers"], ["joined"], axis=1))
     nodes.append(helper.make_node("Gather", ["joined", "order"], ["features"], axis=1))
     return inputs, nodes, constants, "features"
 
 
+def _look_up_long_sets(trees: Trees, sets: Categories) -> tuple[Trees, list[Any]]:
+    """Nodes that look a code up in each long set, and trees that read their answers as further columns, of 0 or 1."""
+    from onnx import helper
+
+    is_long, feature = sets.sizes > _LONGEST_CHAIN, trees.feature.copy()
+    tests: list[Any] = []
+    for split in sets.splits[is_long]:
+        members = np.asarray(sets.set_of(split), float).tolist()
+        table: dict[str, Any] = {"keys_floats": members, "values_floats": [1.0] * len(members), "default_float": 0.0}
+        names = [f"code {feature[split]}"], [f"set {split}"]
+        feature[split] = trees.columns.count + len(tests)
+        tests.append(helper.make_node("LabelEncoder", *names, domain="ai.onnx.ml", **table))
+    short = Categories(sets.splits[~is_long], sets.sizes[~is_long], sets.members[~is_long.repeat(sets.sizes)])
+    width = trees.columns.count + len(tests)
+    plain = {"columns": Columns(width), "offsets": np.zeros(width), "factors": np.ones(width)}
+    return replace(trees, feature=feature, categories=short, **plain), tests  # type: ignore[arg-type]
+
+
 def _lists(trees: Trees, values: np.ndarray) -> dict[str, np.ndarray]:
     """The operator's attributes that have an item for each node, or for each leaf's weight."""
     n_nodes = 2 * trees.sizes + 1
     tree = np.repeat(np.arange(len(trees)), n_nodes)
-    node = np.arange(len(tree)) - np.repeat(np.cumsum(n_nodes) - n_nodes, n_nodes)
-    left = 2 * (np.arange(len(trees.feature)) - np.repeat(np.cumsum(trees.sizes) - trees.sizes, trees.sizes)) + 1
+    node = places_in_runs(n_nodes)
+    left = 2 * places_in_runs(trees.sizes) + 1
+    # A weight of 0 is left out, but every leaf needs one.
     leaf, target = np.nonzero((values != 0) | (np.arange(values.shape[1]) == 0))
     n_members = 0 if trees.categories is None else len(trees.categories.members)
     require(
@@ -142,6 +169,7 @@ def _chain_sets(nodes: dict[str, np.ndarray], trees: Trees, sets: Categories) ->
     """The operator has no sets. So a split on one becomes a chain of nodes, each of which tests for one member."""
     with_set, copies = np.flatnonzero(trees.is_split)[sets.splits], np.ones(len(trees.is_split), np.int64)
     copies[with_set] = sets.sizes
+    # Repeat such a node for each member. The first copy keeps its id, and each copy's false branch leads to the next.
     source, first_copy = np.arange(len(copies)).repeat(copies), np.cumsum(copies) - copies
     chained = {name: values[source] for name, values in nodes.items()}
     is_test, is_added = np.isin(source, with_set), first_copy[source] != np.arange(len(source))

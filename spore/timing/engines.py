@@ -186,7 +186,7 @@ def _build_onedal(trees: Trees, values: np.ndarray) -> Any:
 
 
 def run_onnx_runtime(timed: TimedModel, threads: int) -> Predict | None:
-    if not timed.is_forest:
+    if not timed.is_forest or timed.ours.columns_.categories:  # such a graph takes labels, and the rows here are codes
         return None
     import onnxruntime
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from spore import _forest
 from spore.columns import Columns, Table
+from spore.frames import MAX_LABELS
 from spore.parallel import SMALL_WORK, run_each
 from spore.sparse import SparseRows, infinity_error
-from spore.trees.sparse_binning import SparseBins, bin_sparse, find_dense_columns
+from spore.trees.sparse_binning import SparseBins, bin_sparse, choose_offsets, find_dense_columns
 from spore.trees.structure import Trees
 
 _FIRST_BINS = 224  # the byte walk's tables hold 255 thresholds, and this leaves room for some that lie within a bin
@@ -20,7 +21,6 @@ _LEAST_DETAIL, _MUCH_DETAIL = 0.01, 0.25  # of the response's variance
 _SAMPLE = 2048
 _BLOCK_WIDTH = 8  # columns that are encoded together
 _CACHED_VALUES = 8 << 20
-_MOST_CATEGORIES = 65_000  # in a column whose sets are tried, since a bin has 16 bits
 SCORE_UNIT = 2048  # a standard deviation, in the 16-bit scores that oblique splits read
 
 
@@ -100,7 +100,8 @@ class Binned:
             shares[features] = covariance * (covariance > 4 * error) / (response.var() or 1)
 
         run_each(measure, np.array_split(coarse, n_threads), n_threads if len(rows) * len(coarse) > SMALL_WORK else 1)
-        # Where detail is much of the signal, even useless features need it: their exact splits waste only a few rows.
+        # Where detail is much of the signal, all features get exact splits. A node that drew only useless features must
+        # still split, and an exact split on noise cuts off few rows, which leaves the signal to the nodes below.
         return (shares > _LEAST_DETAIL) | (shares.max() > _MUCH_DETAIL and max_features < n_features)
 
 
@@ -117,7 +118,7 @@ def bin_table(
 
     Values are encoded as the `earlier` trees read them, if there are any.
     """
-    X, rows, order, mostly_zeros = _part_columns(table.values, rows)
+    X, rows, order, mostly_zeros = _split_dense_sparse(table.values, rows)
     indices, n_dense, dense = np.arange(len(X))[rows], X.shape[1], order[: X.shape[1]]
     n_rows, is_final = len(indices), max_bins is not None
     max_bins = min(max_bins or 255, max(255, n_rows))
@@ -128,6 +129,8 @@ def bin_table(
         step = 1 + 256 * _SAMPLE // len(sample)
         encodings = [_choose_encoding(X[sample, j : j + step]) for j in range(0, n_dense, step)]
         offsets[dense], factors[dense] = np.hstack(encodings)
+        if mostly_zeros is not None:
+            offsets[order[n_dense:]] = choose_offsets(mostly_zeros)
     else:
         offsets, factors = earlier.offsets, earlier.factors
     scaled = earlier and earlier.oblique
@@ -158,7 +161,8 @@ def bin_table(
         n_used = np.diff(sparse.first_bin, append=len(sparse.bounds))
         slack = np.append(slack, _choose_slack(sparse.bounds[:, 0], sparse.first_bin, n_used))
     n_categories = table.columns.n_unordered[order]
-    n_categories[(n_categories <= 2) | (n_categories > _MOST_CATEGORIES)] = 0
+    # A threshold parts two categories. The engine takes a category's code for its bin, so it must be unshifted.
+    n_categories *= (n_categories > 2) & (n_categories <= MAX_LABELS) & ((offsets == 0) & (factors == 1))[order]
     kept = None
     if keeps_values or is_coarse.any() or n_categories.any():
         kept = np.require(X[rows], np.float32 if np.can_cast(X.dtype, np.float32) else np.float64, "A")
@@ -169,7 +173,7 @@ def bin_table(
     )  # fmt: skip
 
 
-def _part_columns(X: Any, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray | slice, np.ndarray, Any]:
+def _split_dense_sparse(X: Any, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray | slice, np.ndarray, Any]:
     """The dense columns and which of their rows count, the order of all columns, and a matrix of the others or None."""
     if not isinstance(X, SparseRows):
         return X, rows, np.arange(X.shape[1], dtype=np.int32), None
@@ -193,6 +197,7 @@ def refuse_infinite(X: np.ndarray, offsets: np.ndarray, factors: np.ndarray, col
 
 def _blend(statistics: np.ndarray) -> np.ndarray:
     """One number a row that changes with any of its statistics, or with its class."""
+    # Multiples of the golden ratio spread evenly, so no two weights are alike.
     weights = np.arange(1, 2 + (statistics.max() if statistics.ndim == 1 else statistics.shape[1])) * 0.618 % 1 + 0.5
     return weights[statistics] if statistics.ndim == 1 else (statistics * weights[1:]).sum(1)
 
@@ -229,6 +234,7 @@ def _choose_encoding(sample: np.ndarray) -> np.ndarray:
             values = ((ordered - shift[:, None]) * factors[:, None]).astype(np.float32)
         return (values[:, 1:] > values[:, :-1]).sum(1)
 
+    # A shift makes prediction slower, so it must save more than one value in 200.
     return np.array([np.where(count_distinct(medians) > 1.005 * count_distinct(offsets), medians, offsets), factors])
 
 

@@ -22,6 +22,7 @@ from spore.trees.leaves import LeafValues
 from spore.trees.predictor import Predictor
 
 _TASK_WORK = 50_000_000  # in rows times leaves: a fraction of a second, so that Ctrl-C is heard
+_MAX_BYTES = 4 << 30  # for a thread, which keeps C and G for each level, point, output and row
 _ROWS = 32  # that the engine takes together
 
 
@@ -50,6 +51,11 @@ class Explainer:
 
         depths = _forest.tree_depths(trees.sizes, trees.is_split.view(np.uint8))
         sizes, rule_of_tree = np.unique((np.clip(depths, 1, trees.columns.count) + 1) // 2, return_inverse=True)
+        n_bytes = 8 * _ROWS * int(depths.max()) * int(sizes.max()) * (1 + leaves.values[0].size)
+        require(
+            n_bytes <= _MAX_BYTES,
+            f"SHAP values of trees {depths.max():,} levels deep would take {n_bytes >> 30} GB: lower max_depth",
+        )
         rules, starts = np.concatenate(list(map(_rule, sizes))), 3 * (np.cumsum(sizes) - sizes)
         self._engine = _forest.Explainer(
             trees, predictor.complete.few, leaves.scores, rules, starts[rule_of_tree], sizes[rule_of_tree], depths.max()

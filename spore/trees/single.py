@@ -15,7 +15,7 @@ from spore.trees.structure import Trees
 
 
 def take_tree(model: Any, tree: int) -> Any:
-    """A regression, class or multi-output model with only that tree."""
+    """A regression, class or multi-output model with only that tree, whose leaves are named by their nodes."""
     trees = model.trees
     first = trees.first_split[tree] + tree
     leaves = slice(first, first + trees.sizes[tree] + 1)
@@ -25,8 +25,8 @@ def take_tree(model: Any, tree: int) -> Any:
         held = {"shares": _take_lists(model.shares, leaves)}
     else:
         held = {"shares": [_take_lists(each, leaves) for each in model.shares]}
-    leaf_ids = None if model.leaf_ids is None else model.leaf_ids[leaves]
-    return replace(model, trees=_take_splits(trees, tree), leaf_ids=leaf_ids, bags=None, **held)
+    taken = _take_splits(trees, tree)
+    return replace(model, trees=taken, leaf_ids=np.flatnonzero(~taken.is_split).astype(np.int32), bags=None, **held)
 
 
 def _take_splits(trees: Trees, tree: int) -> Trees:

@@ -43,8 +43,18 @@ def find_dense_columns(matrix: Any) -> np.ndarray:
     return is_dense
 
 
+def choose_offsets(matrix: Any) -> np.ndarray:
+    """(columns,): 0, except where non-zeros are so large and so close that float32 would blur them, as timestamps."""
+    low, high = np.full(matrix.shape[1], np.inf), np.full(matrix.shape[1], -np.inf)
+    is_large = np.abs(matrix.data) > 2**16
+    np.minimum.at(low, matrix.indices[is_large], matrix.data[is_large])
+    np.maximum.at(high, matrix.indices[is_large], matrix.data[is_large])
+    has_small = np.bincount(matrix.indices[~is_large], np.abs(matrix.data[~is_large]) > 0, matrix.shape[1]) > 0
+    return np.where((low < high) & (high - low < np.abs(low) / 2**12) & ~has_small, low, 0)
+
+
 def bin_sparse(matrix: Any, offsets: np.ndarray, factors: np.ndarray, max_bins: int, missing_bin: int) -> SparseBins:
-    """Each value gets a bin of its own if `max_bins` allows. Else neighbours share one, but never with zero."""
+    """Each value gets a bin of its own if `max_bins` allows. Else neighbours share one, counted out from zero."""
     by_column = matrix.tocsc()
     starts = by_column.indptr + np.arange(matrix.shape[1] + 1)
     column = np.arange(matrix.shape[1], dtype=np.int32).repeat(np.diff(starts))
@@ -53,10 +63,12 @@ def bin_sparse(matrix: Any, offsets: np.ndarray, factors: np.ndarray, max_bins: 
     is_missing = np.isnan(values)
     distinct, n_distinct, which = _number_values(np.where(is_missing, values[starts[column]], values), column)
 
+    # From here on, arrays have an item for each distinct value, and `owner` is its column.
     owner, first = np.arange(len(n_distinct)).repeat(n_distinct), np.cumsum(n_distinct) - n_distinct
     from_zero = np.arange(len(distinct)) - which[starts[:-1]][owner]
     # Zero takes a bin, and the last bin on each side of it may be part full.
     per_bin = np.where(n_distinct <= max_bins, 1, -(-n_distinct // max(max_bins - 2, 1)))[owner]
+    # Round each value's rank, counted from zero's, away from zero. Then number each column's bins from 0.
     bins = np.sign(from_zero) * -(-np.abs(from_zero) // per_bin)
     bins = np.minimum(bins - bins[first][owner], max_bins - 1)
     opens_bin = np.flatnonzero(np.diff(bins, prepend=-1) | np.diff(owner, prepend=-1))
@@ -86,4 +98,5 @@ def _number_values(values: np.ndarray, column: np.ndarray) -> tuple[np.ndarray, 
     keys, which = np.unique(keys, return_inverse=True)
     distinct = np.empty(len(keys), np.float32)
     distinct[which] = values
-    return distinct, np.bincount((keys + 2**31) >> 32), which
+    columns = (keys + 2**31) >> 32  # a negative magnitude has borrowed one from its column
+    return distinct, np.bincount(columns), which

@@ -121,6 +121,7 @@ class Trees(Stored, kind="trees"):
             require(
                 is_array(self.oblique.directions, np.int8, int((self.feature < 0).sum()), SUBSET)
                 and len(self.oblique.directions)
+                and self.oblique.directions.any(axis=1).all()
                 and is_array(self.oblique.subsets, np.int32, len(self), SUBSET)
                 and all_within(self.oblique.subsets, 0, n_features)
                 and is_array(self.oblique.centres, np.float32, n_features)

@@ -127,8 +127,8 @@ def test_text_is_read_alike_from_every_library_and_an_unseen_value_is_missing(tm
         forest.predict(np.zeros((1, 2)))
 
 
-def test_ordered_categories_keep_their_order():
-    frame = pd.DataFrame({"size": pd.Categorical(["S", "M", "L"], ["S", "M", "L"], ordered=True)})
+def test_ordered_categories_keep_their_order_and_their_unseen_levels():
+    frame = pd.DataFrame({"size": pd.Categorical(["S", "S", "L"], ["S", "M", "L"], ordered=True)})
     assert spore.ForestRegressor(1).fit(frame, [0, 0, 1]).columns_.categories == [["S", "M", "L"]]
 
 
@@ -145,12 +145,15 @@ def test_nullable_and_boolean_columns_are_read_alike_from_every_library():
     [
         (pd.Categorical([10, 9, 7]), ["7", "9", "10"]),
         (["10", "9", "7.5"], None),
+        (["10", "9", "7"], ["7", "9", "10"]),
+        (pd.period_range("2020-01", periods=2, freq="M"), ["2020-01", "2020-02"]),
+        ([f"id{number}" for number in range(50)] + ["shop"] * 2, ["shop"]),
         (["10", "09", "7"], ["7", "09", "10"]),
         ([1, "one", 2.0], ["1", "2", "one"]),
         (["90071992547409921", "90071992547409922", "1"], ["1", "90071992547409921", "90071992547409922"]),
     ],
 )
-def test_text_counts_as_numbers_only_where_nothing_is_lost(values, labels):
+def test_which_values_become_labels(values, labels):
     assert read_table(pd.DataFrame({"x": values})).columns.categories == (labels and [labels])
 
 
@@ -164,3 +167,42 @@ def test_a_row_whose_date_is_missing_is_taken_though_its_column_has_no_type():
     forest = spore.ForestRegressor(3).fit(pd.DataFrame({"when": INSTANTS}), X[:, 0])
     missing = forest.predict(pd.DataFrame({"when": np.array(["NaT"], "datetime64[s]")}))
     assert forest.predict(pd.DataFrame({"when": [None]})) == missing == forest.predict(pl.DataFrame({"when": [None]}))
+
+
+def one_tree(values, y):
+    return spore.ForestRegressor(1, bootstrap=False).fit(pd.DataFrame({"c": values}), y)
+
+
+def test_arrows_dictionaries_and_batches_are_read_with_their_nulls():
+    coded = pa.table({"c": pa.array([1, 3, 5, None]).dictionary_encode()})
+    y = [1, 3, 5, 100]
+    for frame in (coded, coded.to_batches()[0], coded.to_pandas(types_mapper=pd.ArrowDtype)):
+        np.testing.assert_array_equal(one_tree([1, 3, 5, np.nan], y).predict(frame), y)
+        np.testing.assert_array_equal(spore.ForestRegressor(1, bootstrap=False).fit(frame, y).predict(coded), y)
+
+
+def test_a_number_finds_the_label_that_spells_it_but_is_no_code():
+    assert one_tree(["02134", "10001"], [1, 2]).predict(pd.DataFrame({"c": [10001, 2134]})).tolist() == [2, 1]
+    assert one_tree(pd.Categorical([True, False]), [1, 2]).predict(pd.DataFrame({"c": [0, 1]})).tolist() == [2, 1]
+    with pytest.raises(ValueError, match="'c' of X must hold the labels"):
+        one_tree(["a", "b"], [1, 2]).predict(pd.DataFrame({"c": [0, 1]}))
+
+
+def test_ids_in_the_order_of_the_target_do_not_flatter_the_out_of_bag_score():
+    frame = pd.DataFrame({"id": [f"u{row:03}" for row in range(200)], "x": X[:, 0]})
+    assert spore.ForestClassifier(oob_score=True, random_state=0).fit(frame, np.arange(200) < 100).oob_score_ < 0.65
+
+
+def test_a_warm_start_learns_new_labels():
+    forest = one_tree(["a", "b"], [1, 2]).set_params(warm_start=True, n_estimators=2)
+    forest.fit(new := pd.DataFrame({"c": ["c", "d"]}), [10, 20])
+    assert forest.estimators_[1].predict(new).tolist() == [10, 20]
+    assert forest.estimators_[0].predict(pd.DataFrame({"c": ["a", "b"]})).tolist() == [1, 2]
+
+
+def test_a_frames_own_values_predict_alike_and_a_lazy_frame_is_refused():
+    frame = pd.DataFrame({"town": ["a", "b", None], "n": pd.array([1, None, 3]), "when": INSTANTS[:3]})
+    forest = spore.ForestRegressor(9).fit(frame, [1, 2, 3])
+    np.testing.assert_array_equal(forest.predict(frame.to_numpy()), forest.predict(frame))
+    with pytest.raises(ValueError, match="collect it first"):
+        forest.predict(pl.from_pandas(frame).lazy())

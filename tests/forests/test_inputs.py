@@ -229,7 +229,7 @@ def test_what_would_be_misread_is_refused(table):
         spore.ForestRegressor(1, oob_score="r2").fit(X, y)
     with pytest.raises(ValueError, match="y has 1 targets, but the model 2"):
         spore.ForestRegressor(1).fit(X, X[:, :2]).score(X, y)
-    with pytest.raises(ValueError, match="more features than the limit"):
+    with pytest.raises(ValueError, match="over the limit of 4,194,304"):
         spore.ForestRegressor(1).fit(np.zeros((1, 2**22 + 1), bool), [0])
 
 

@@ -23,7 +23,8 @@ def error(forest, task, as_frames=False):
 
 
 @pytest.mark.parametrize(
-    ("tasks", "as_frames", "most"), [(TABLES["NUMBERS"] + TABLES["LABELS"], False, 1.02), (TABLES["WITH_TEXT"], True, 1)]
+    ("tasks", "as_frames", "most"),
+    [(TABLES["NUMBERS"] + TABLES["LABELS"], False, 1.02), (TABLES["WITH_TEXT"], True, 1)],
 )
 def test_the_default_forests_err_no_more_than_scikit_learns(tasks, as_frames, most):
     ratios = []

@@ -46,6 +46,11 @@ def test_the_nodes_are_those_that_scikit_learn_finds():
             ]
 
 
+def test_a_trees_apply_gives_its_nodes():
+    tree = spore.ForestRegressor(3, max_depth=4).fit(X, y).estimators_[2]
+    np.testing.assert_array_equal(tree.tree_.value[tree.apply(X)].ravel(), tree.predict(X))
+
+
 def test_they_follow_a_new_fit_and_stay_out_of_files(tmp_path):
     forest = spore.ForestRegressor(2).fit(X, y)
     assert len(forest.estimators_) == 2 and not hasattr(forest, "tree_")

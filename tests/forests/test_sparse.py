@@ -112,8 +112,14 @@ def test_what_needs_every_cell_refuses_a_vast_matrix_at_once():
         spore.SpecializedMaps(2).fit(sparse.csr_array((500, 2**21)), np.zeros(500))
 
 
+def test_rare_timestamps_keep_their_precision():
+    X = np.column_stack([np.ones(1000), np.where(np.arange(1000) % 10, 0, 1.7e9 + np.arange(1000) / 10)])
+    y = X[:, 1] > 1.7e9 + 50
+    assert spore.ForestClassifier(1, bootstrap=False).fit(sparse.csr_array(X), y).score(sparse.csr_array(X), y) == 1
+
+
 def test_repeated_cells_add_up_and_the_matrix_is_left_as_it_was():
-    X = sparse.csr_array((np.array([1.0, 2, 0, 5]), [1, 1, 0, 0], [0, 3, 4]), (2, 2))
+    X = sparse.csr_array((np.array([1, 2, 0, 5]), [1, 1, 0, 0], [0, 3, 4]), (2, 2))
     forest = spore.ForestRegressor(1, bootstrap=False, max_features=1, random_state=0).fit(X, [0, 1])
     np.testing.assert_array_equal(forest.predict([[0, 3], [5, 0]]), [0, 1])
     assert X.data.tolist() == [1, 2, 0, 5]
