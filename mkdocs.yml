@@ -48,6 +48,7 @@ nav:
       - guide/install.md
   - Guide to forests:
       - guide/forests.md
+      - guide/tables.md
       - guide/distributions.md
       - guide/shap.md
       - guide/convert.md

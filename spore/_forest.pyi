@@ -105,22 +105,22 @@ class Splits:
 
     def __init__(self, trees: Any) -> None: ...
 
-class Tops:
+class KeyedTrees:
     """The first `sizes` nodes of each tree, as the keyed walk reads them."""
 
     ends_all: bool  # whether they hold every split
     depths: np.ndarray  # for each tree, the steps that most walks take there
     def __init__(self, trees: Any, splits: Splits, sizes: np.ndarray, knows_missing: bool) -> None: ...
 
-class Heads:
-    """A `spore.trees.layout.Plan`, for tiles of up to `tile` rows."""
+class VectorKernel:
+    """A `spore.trees.layout.WalkPlan`, for tiles of up to `tile` rows."""
 
     def __init__(self, plan: Any, tile: int) -> None: ...
 
-class Sweep(Heads): ...
-class ByteWalk(Heads): ...
+class Sweep(VectorKernel): ...
+class ByteWalk(VectorKernel): ...
 
-class Sums:
+class DenseLeaves:
     """The fields of a `LeafValues`, with a link by its name in `LINKS`. Leaves may share `rows` of the values."""
 
     n_answers: int  # for each row
@@ -148,10 +148,12 @@ class Lookups:
 class Walker:
     """Takes `tile` rows at a time through the heads, the tops and the descent."""
 
-    def __init__(self, trees: Any, splits: Splits, tops: Tops | None, heads: Heads | None, tile: int) -> None: ...
+    def __init__(
+        self, trees: Any, splits: Splits, tops: KeyedTrees | None, heads: VectorKernel | None, tile: int
+    ) -> None: ...
     def describe(self) -> str:
         """The walks that it uses."""
-    def walk(self, X: np.ndarray, sums: Sums | None, n_threads: int) -> np.ndarray | None:
+    def walk(self, X: np.ndarray, sums: DenseLeaves | None, n_threads: int) -> np.ndarray | None:
         """As `Predictor.walk`. None if X has an infinity, or a NaN that the tops do not provide for."""
 
 class Explainer:
@@ -161,7 +163,7 @@ class Explainer:
         self,
         trees: Any,
         walker: Walker,
-        sums: Sums,
+        sums: DenseLeaves,
         rules: np.ndarray,
         rule_starts: np.ndarray,
         rule_sizes: np.ndarray,
@@ -181,7 +183,7 @@ def merge_lists(
 def average_vectors(leaves: np.ndarray, values: np.ndarray) -> np.ndarray:
     """(rows, d): the mean of `values[leaves]` over the trees. A leaf of -1 casts no vote."""
 
-class Lists:
+class SparseLeaves:
     """The arrays of a `LeafLists`, with each leaf's weights scaled to sum to 1. A leaf of -1 casts no vote."""
 
     def __init__(self, sizes: np.ndarray, items: np.ndarray, weights: np.ndarray, width: int) -> None: ...

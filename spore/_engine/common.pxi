@@ -12,7 +12,7 @@ from libc.string cimport memcpy, memset
 from spore._engine.simd.vectors cimport (
     DOUBLE_LANES, FLOAT_LANES, LANES, add_if_below, add_if_long_below, add_where, all_chars, all_doubles, all_floats,
     all_ints, chars, choose, count_bits, count_greater, double2, double4, doubles, equal_doubles, equal_within,
-    exchange, fetch_and_add, floats, greater, has_bit, in_register, interleave, ints, keep_unsigned, larger,
+    exchange, fetch_and_add, floats, greater, has_bit, in_register, interleave, ints, compress_unsigned, larger,
     list_flags, look_up, look_up_floats, lowest_bit, mask, narrow, prefetch, prefetch_far, read_shared, relax,
     split_exponent, store_alone, thresholds_below,
 )

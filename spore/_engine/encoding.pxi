@@ -11,7 +11,7 @@ cdef enum Content:
     HAS_INFINITE
 
 
-cdef struct Table:
+cdef struct TableView:
     const char *data
     Py_ssize_t n_rows, n_columns, row_stride, column_stride
     bint is_double
@@ -21,7 +21,7 @@ cdef struct Table:
 
 
 cdef cnp.ndarray open_table(
-    cnp.ndarray X, const double[::1] offsets, const double[::1] factors, bint is_shifted, Table *table
+    cnp.ndarray X, const double[::1] offsets, const double[::1] factors, bint is_shifted, TableView *table
 ):
     """Describe X in `table`. Returns the array that must outlive it."""
     if cnp.PyArray_NDIM(X) != 2 or cnp.PyArray_DIM(X, 1) != offsets.shape[0]:
@@ -42,14 +42,14 @@ cdef inline float encode(const char *cell, bint is_double, double offset, double
 
 
 cdef inline void encode_row(
-    const Table *table, const char *row, Py_ssize_t stride, bint is_double, float *out, Py_ssize_t out_stride
+    const TableView *table, const char *row, Py_ssize_t stride, bint is_double, float *out, Py_ssize_t out_stride
 ) noexcept nogil:
     cdef Py_ssize_t j
     for j in range(table.n_columns):
         out[j * out_stride] = encode(row + j * stride, is_double, table.offsets[j], table.factors[j])
 
 
-cdef const float *read_rows(const Table *table, Py_ssize_t first, Py_ssize_t count, float *buffer) noexcept nogil:
+cdef const float *read_rows(const TableView *table, Py_ssize_t first, Py_ssize_t count, float *buffer) noexcept nogil:
     """Encoded rows, one after another: in the table itself where it has them so, and else in `buffer`."""
     cdef Py_ssize_t i
     cdef const char *row

@@ -8,6 +8,8 @@ import argparse
 import json
 import tempfile
 import zipfile
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -133,13 +135,17 @@ def _read_csv(path: Path, columns: Any) -> Any:
     """The model's columns, by name where the file has them all."""
     import numpy as np
 
+    from spore.frames import read_values
     from spore.hand.io.tables import MISSING, read_table
 
-    def read_cell(cell: str, codes: dict[str, int]) -> Any:
+    def read_cell(cell: str, codes: dict[str, int], is_time: bool) -> Any:
         if codes:
             return codes.get(cell, np.nan)
         if not cell or MISSING.fullmatch(cell):
             return np.nan
+        with suppress(ValueError):
+            if is_time:
+                return read_values([datetime.fromisoformat(cell)], cell)[0][0]
         try:
             return float(cell.replace(",", "."))
         except ValueError:
@@ -154,9 +160,11 @@ def _read_csv(path: Path, columns: Any) -> Any:
     else:
         raise ValueError(f"{path}: has {len(table.header)} columns, and not the model's {columns.count}")
     codes = [{text: code for code, text in enumerate(each or ())} for each in columns.categories or [()] * len(chosen)]
-    places = list(zip(chosen, codes, strict=True))
+    places = list(
+        zip(chosen, codes, [False] * len(chosen) if columns.is_time is None else columns.is_time, strict=True)
+    )
     return np.array(
-        [[read_cell("".join(row[j : j + 1]), known) for j, known in places] for _, row in table.rows], object
+        [[read_cell("".join(row[j : j + 1]), *kind) for j, *kind in places] for _, row in table.rows], object
     )
 
 

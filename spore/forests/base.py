@@ -22,7 +22,7 @@ from spore.trees.growing import ForestGrower
 from spore.trees.model import Model
 from spore.trees.single import TreeView, take_tree
 from spore.trees.text import dump
-from spore.trees.training import Training
+from spore.trees.training import TrainingData
 
 
 @contextmanager
@@ -261,7 +261,7 @@ class Forest(TreeEnsemble):
             return default(y, predicted, weights)
         return self.oob_score(y[weights > 0], predicted[weights > 0]) if weights.any() else np.nan
 
-    def _fitted_training(self) -> Training:
+    def _fitted_training(self) -> TrainingData:
         training = vars(self).get("_training")
         if training is None:
             self._check_fitted()
@@ -361,8 +361,8 @@ class PointForest(Forest):
         columns = trees.columns.with_labels_of(X)
         return earlier, Table(columns.encode(X, self), columns), {"earlier": trees, "first_seeds": seeds}
 
-    def _remember(self, model: Model, table: Table, grower: ForestGrower, y: np.ndarray) -> Training:
-        training = Training(model, table.values, grower.sampling, y.copy())
+    def _remember(self, model: Model, table: Table, grower: ForestGrower, y: np.ndarray) -> TrainingData:
+        training = TrainingData(model, table.values, grower.sampling, y.copy())
         if grower.earlier is not None and self.oob_score:
             training.members(self.n_jobs)  # raises unless the earlier trees drew from these same rows
         return training

@@ -38,11 +38,11 @@ from spore.trees.growing import ForestGrower, join_lists, leaf_lists
 from spore.trees.leaves import LeafLists
 from spore.trees.model import Model
 from spore.trees.structure import Trees
-from spore.trees.training import Training
+from spore.trees.training import TrainingData
 
 
 @dataclass(frozen=True)
-class _TrainingData:
+class _FitArguments:
     """The arguments of `fit`, on which several forests are grown."""
 
     table: Table
@@ -53,7 +53,7 @@ class _TrainingData:
     extras: Any
 
     @cached_property
-    def thinned(self) -> _TrainingData:
+    def thinned(self) -> _FitArguments:
         """The same, with few enough rows for trials."""
         kept = np.flatnonzero(check_weights(self.sample_weight, len(self.y)))
         if len(kept) <= MAX_TRIAL_ROWS:
@@ -78,7 +78,7 @@ class _TrainingData:
     def crps(self, forest: Any) -> np.ndarray:
         """Out of bag, of a forest with these parameters."""
         grower, targets, trees, lists = self.grow(forest)
-        leaves = Training(Model(trees), self.table.values, grower.sampling).oob_leaves(np.arange(len(targets.y)))
+        leaves = TrainingData(Model(trees), self.table.values, grower.sampling).oob_leaves(np.arange(len(targets.y)))
         return out_of_bag_crps(
             lists, leaves, targets.y, grower.sampling.weights, as_criterion(forest.criterion).periods(targets)
         )
@@ -217,7 +217,7 @@ class DensityForest(Forest, kind="density_forest"):
         y = check_forest_targets(y, len(X))
         classes, codes = (None, None) if labels is None else check_labels(labels, len(X), "labels")
         check_choice(self.point, "point", POINTS)
-        data = _TrainingData(table, y, codes, sample_weight, groups, extras)
+        data = _FitArguments(table, y, codes, sample_weight, groups, extras)
         chosen = self._choose_settings(data)
         grower, targets, trees, lists = data.grow(with_settings(self, **chosen))
         grid = self._choose_grid(targets.y, as_criterion(chosen["criterion"]).periods(targets))
@@ -232,7 +232,7 @@ class DensityForest(Forest, kind="density_forest"):
             bags=grower.sampling.bags if self.oob_score else None,
         )
         if grower.sampling.bags is not None:
-            model = self._calibrate(Training(model, X, grower.sampling), targets.y)
+            model = self._calibrate(TrainingData(model, X, grower.sampling), targets.y)
         fitted: dict[str, Any] = {
             "model_": model,
             "feature_importances_": trees.importances(),
@@ -248,7 +248,7 @@ class DensityForest(Forest, kind="density_forest"):
                 fitted["oob_decision_function_"] = model.map_oob(
                     model.shares.average, X, self.n_jobs, model.shares.width
                 )
-        return self._set_fitted(**fitted, _training=Training(model, X, grower.sampling))
+        return self._set_fitted(**fitted, _training=TrainingData(model, X, grower.sampling))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Predict one value for each target.
@@ -387,7 +387,7 @@ class DensityForest(Forest, kind="density_forest"):
         model.grid.check_room(len(X))
         return model.map_leaves(model.density, X, self.n_jobs, model.grid.size)
 
-    def _choose_settings(self, data: _TrainingData) -> Settings:
+    def _choose_settings(self, data: _FitArguments) -> Settings:
         criterion = self.criterion
         if criterion is None and data.codes is not None:
             criterion = Mixed(GaussianEntropy(), Entropy())
@@ -409,7 +409,7 @@ class DensityForest(Forest, kind="density_forest"):
 
         return choose_settings(self, criterion, try_settings)
 
-    def _calibrate(self, training: Training, y: np.ndarray) -> DensityModel:
+    def _calibrate(self, training: TrainingData, y: np.ndarray) -> DensityModel:
         """Choose the bandwidth, and measure the intervals, on a sample of the rows out of bag."""
         model = training.model
         sample = sample_rows(len(y), model.point_width("median"))

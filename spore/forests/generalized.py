@@ -23,7 +23,7 @@ from spore.stored import require
 from spore.trees.growing import ForestGrower, leaf_means
 from spore.trees.leaves import LeafValues
 from spore.trees.model import RegressionModel
-from spore.trees.training import Training
+from spore.trees.training import TrainingData
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -135,7 +135,7 @@ class GeneralizedForest(Forest, kind="generalized_forest"):
             voted = weights_of_voted(mean, None) > 0
             estimate = checked_estimate(criterion, np.where(voted[:, None], mean, statistics.mean(0)))
             fitted["oob_prediction_"] = np.where(voted, estimate.T, np.nan).T
-        return self._set_fitted(**fitted, _training=Training(model, table.values, sampling))
+        return self._set_fitted(**fitted, _training=TrainingData(model, table.values, sampling))
 
     def _check_loaded(self) -> None:
         super()._check_loaded()

@@ -17,6 +17,8 @@ from spore.stored import require
 
 _HELD_OUT = 0.1  # the least share of the trees that leave a unit out, where out-of-bag figures are wanted
 _OWN_BITS = 24  # of a tree's seed. It shares the others with the trees of its little bag
+# A tree draws its bag from its seed. Its other draws take that seed with one of these bits flipped, to be independent.
+_ABSENCE, _ROUNDING, _HALVING = 1, 2, 3
 
 
 def draw_seeds(random_state: Any, count: int) -> list[int]:
@@ -63,7 +65,7 @@ class Bootstrap:
         """(units,): how often each is drawn."""
         chances: Any = self.chances
         if self.absences is not None:
-            takes_part = _forest.random_fractions(seed ^ 1, self.n_units) >= self.absences
+            takes_part = _forest.random_fractions(seed ^ _ABSENCE, self.n_units) >= self.absences
             chances = chances * (takes_part | ~takes_part.any())
         return _forest.draw_bag(seed, self.n_units, self.n_draws, None if chances is None else np.cumsum(chances))
 
@@ -112,7 +114,7 @@ class Sampler:
             bag = (counts if units is None else counts[units]).astype(np.float64)
             if weights is not None:
                 # Rounding at random leaves a light row out of most bags. A small leaf would forget a mere weight.
-                rounded = np.floor(weights * bag + _forest.random_fractions(seed ^ 2, len(bag)))
+                rounded = np.floor(weights * bag + _forest.random_fractions(seed ^ _ROUNDING, len(bag)))
                 bag = rounded if rounded.any() else weights * bag
         if balanced is not None:
             bag = bag * balancing_factors(balanced, bag)
@@ -122,7 +124,7 @@ class Sampler:
         if len(present) == 1:
             return bag, bag
         splits = np.zeros(len(bag), bool)
-        splits[present[_forest.draw_subset(seed ^ 3, len(present), len(present) // 2)]] = True
+        splits[present[_forest.draw_subset(seed ^ _HALVING, len(present), len(present) // 2)]] = True
         splits = splits if units is None else splits[units]
         return bag * splits, bag * ~splits
 

@@ -44,7 +44,7 @@ class Binned:
         The other features.
     is_coarse : (features,) bool
         Those whose bins mix values that a node may tell apart.
-    slack : (features,) float64
+    snap_tolerance : (features,) float64
         How far a threshold may move, so that it falls on an edge between bins.
     n_categories : (features,) int32
         Of those whose sets of categories are tried, and else 0.
@@ -60,7 +60,7 @@ class Binned:
     X: np.ndarray | None
     sparse: SparseBins | None
     is_coarse: np.ndarray
-    slack: np.ndarray
+    snap_tolerance: np.ndarray
     n_categories: np.ndarray
     offsets: np.ndarray
     factors: np.ndarray
@@ -73,7 +73,7 @@ class Binned:
         """The arguments of `_forest.BinnedTable`, but for the first."""
         dense = self.order[: len(self.by_column)]
         table = self.by_column, self.by_row, self.bounds, self.X, self.offsets[dense], self.factors[dense]
-        return self.order, *table, self.is_coarse, self.slack, self.n_categories, *(self.sparse or ())
+        return self.order, *table, self.is_coarse, self.snap_tolerance, self.n_categories, *(self.sparse or ())
 
     @property
     def n_projected(self) -> int:
@@ -155,11 +155,11 @@ def bin_table(
     is_coarse = np.zeros(len(order), bool)
     is_coarse[:n_dense] = (bounds[..., 0] < bounds[..., 1]).any(1) & (not is_final)
     lows, n_used = bounds[..., 0].ravel(), (bounds[..., 0] < np.finfo(np.float32).max).sum(1)
-    sparse, slack = None, _choose_slack(lows, np.arange(n_dense) * n_slots, n_used)
+    sparse, snap_tolerance = None, _choose_tolerance(lows, np.arange(n_dense) * n_slots, n_used)
     if mostly_zeros is not None:
         sparse = bin_sparse(mostly_zeros, offsets[order[n_dense:]], factors[order[n_dense:]], max_bins, n_slots)
         n_used = np.diff(sparse.first_bin, append=len(sparse.bounds))
-        slack = np.append(slack, _choose_slack(sparse.bounds[:, 0], sparse.first_bin, n_used))
+        snap_tolerance = np.append(snap_tolerance, _choose_tolerance(sparse.bounds[:, 0], sparse.first_bin, n_used))
     n_categories = table.columns.n_unordered[order]
     # A threshold parts two categories. The engine takes a category's code for its bin, so it must be unshifted.
     n_categories *= (n_categories > 2) & (n_categories <= MAX_LABELS) & ((offsets == 0) & (factors == 1))[order]
@@ -168,7 +168,7 @@ def bin_table(
         kept = np.require(X[rows], np.float32 if np.can_cast(X.dtype, np.float32) else np.float64, "A")
     by_row = _transpose(by_column, n_threads) if by_column.size > _CACHED_VALUES else None
     return Binned(
-        order, by_column, by_row, bounds, kept, sparse, is_coarse, slack, n_categories, offsets, factors, scores,
+        order, by_column, by_row, bounds, kept, sparse, is_coarse, snap_tolerance, n_categories, offsets, factors, scores,
         centres, scales,
     )  # fmt: skip
 
@@ -183,7 +183,7 @@ def _split_dense_sparse(X: Any, rows: np.ndarray | slice) -> tuple[np.ndarray, n
     return matrix[:, is_dense].toarray(), slice(None), order, None if is_dense.all() else matrix[:, ~is_dense]
 
 
-def _choose_slack(lows: np.ndarray, first: np.ndarray, n_bins: np.ndarray) -> np.ndarray:
+def _choose_tolerance(lows: np.ndarray, first: np.ndarray, n_bins: np.ndarray) -> np.ndarray:
     """A 64th of each feature's spread, without the outer sixteenths of its bins, whose `lows` start at `first`."""
     return (lows[first + np.maximum(n_bins - 1 - n_bins // 16, 0)].astype(np.float64) - lows[first + n_bins // 16]) / 64
 

@@ -13,14 +13,14 @@ from __future__ import annotations
 import numpy as np
 
 from spore import _forest
-from spore.trees.layout import KEYED_STEP, KEYED_WALK, OPERATION, FirstNodes, Plan, choose_columns
+from spore.trees.layout import KEYED_STEP, KEYED_WALK, OPERATION, FirstNodes, WalkPlan, choose_columns
 from spore.trees.structure import Trees
 
 _MAX_LEVELS = 10
 _CHUNK = 128  # also the most columns in a level
 
 
-def plan_byte_walk(trees: Trees, walks: np.ndarray, knows_missing: bool) -> Plan | None:
+def plan_byte_walk(trees: Trees, walks: np.ndarray, knows_missing: bool) -> WalkPlan | None:
     """The byte walk for trees whose keyed walks take about `walks` steps."""
     if _forest.VECTOR_BYTES < 64 or trees.categories is not None or trees.sizes.max() < _CHUNK:
         return None
@@ -56,7 +56,7 @@ def plan_byte_walk(trees: Trees, walks: np.ndarray, knows_missing: bool) -> Plan
     cost = OPERATION * (5 * (counts // 4 + 2).sum() + 5 * tables.size / (2 * _CHUNK)) + columns.cost
     spared = np.where(is_whole, KEYED_STEP * walks + KEYED_WALK, KEYED_STEP * np.minimum(walks, len(levels))).sum()
     depths, least_rows = np.full(len(trees), len(levels)), 2 * _forest.VECTOR_BYTES * cost / max(spared, 1)
-    return Plan(
+    return WalkPlan(
         _forest.ByteWalk, columns, (tables, counts, used[used >= 0]), depths, is_whole, spared - cost, least_rows
     )
 

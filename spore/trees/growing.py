@@ -22,7 +22,7 @@ from spore.trees.leaves import LeafLists
 from spore.trees.monotonic import clip_leaves
 from spore.trees.settings import for_criteria, grower_settings
 from spore.trees.structure import SUBSET, Oblique, Trees
-from spore.trees.tasks import Plan, Tree, grow_on_workers
+from spore.trees.tasks import GrowthPlan, Tree, grow_on_workers
 
 _JOINED = (
     *("sizes", "is_split", "feature", "threshold", "missing_right", "weight", "gain"),
@@ -154,7 +154,7 @@ class ForestGrower:
             categories=Categories(with_sets, set_sizes[with_sets], members) if len(with_sets) else None,
         )
 
-    def _plan(self, criterion: Criterion, targets: Targets) -> tuple[Plan, tuple[Any, ...]]:
+    def _plan(self, criterion: Criterion, targets: Targets) -> tuple[GrowthPlan, tuple[Any, ...]]:
         parts = criterion.usable_parts(targets) if isinstance(criterion, Mixed) else [criterion]
         p_first = criterion.p_regression if isinstance(criterion, Mixed) and len(parts) == 2 else 1
         objectives = [prepare_objective(part, targets) for part in parts]
@@ -163,7 +163,7 @@ class ForestGrower:
             for_criteria(self.settings, parts, targets) | {"p_first": p_first},
             len(self.sampling.weights),
         )
-        plan = Plan(settings, gains, n_rows, self.binned.n_projected, self.max_depth, self.sampling.sampler)
+        plan = GrowthPlan(settings, gains, n_rows, self.binned.n_projected, self.max_depth, self.sampling.sampler)
         search = self.settings["max_features"], count_threads(self.forest.n_jobs)
         has_detail = np.any([self.binned.find_detail(each.root_labels, *search) for each in objectives], axis=0)
         return plan, (self.binned.scores, has_detail, *self.binned.arrays, *(each.statistics for each in objectives))

@@ -46,7 +46,7 @@ class RankColumns(NamedTuple):
         return RANKING * costs.sum()
 
     def form_families(self) -> tuple[np.ndarray, ...]:
-        """What the engine's `Heads` searches: a family's first column has the edges of its bins, and the others none.
+        """What the engine's `VectorKernel` searches: a family's first column has the edges of its bins, and the others none.
 
         Returns those sizes and thresholds; at each first column, its family's size, first bin and first member; the
         bins; and the members' tables.
@@ -79,10 +79,10 @@ class RankColumns(NamedTuple):
                     yield first, min(end, first + _BIN)
 
 
-class Plan(NamedTuple):
+class WalkPlan(NamedTuple):
     """A vector walk through the heads of all trees."""
 
-    kernel: type[_forest.Heads]
+    kernel: type[_forest.VectorKernel]
     columns: RankColumns
     tables: Any  # the kernel's own
     depths: np.ndarray  # of each head

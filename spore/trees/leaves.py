@@ -73,22 +73,22 @@ class LeafValues(Stored, kind="leaf_values"):
             require(fits and is_array(self.outputs, np.int32, None), "bad outputs of the trees")
 
     @cached_property
-    def scores(self) -> _forest.Sums:
+    def scores(self) -> _forest.DenseLeaves:
         """What a walk adds up, before any link."""
         return self._compile(Link("identity"))
 
     @cached_property
-    def answers(self) -> _forest.Sums:
-        """The same through a `Link`. `Circles` are left to the caller."""
+    def answers(self) -> _forest.DenseLeaves:
+        """What a walk adds up, through a `Link`. `Circles` are left to the caller."""
         return self._compile(self.link) if isinstance(self.link, Link) else self.scores
 
     def check_fits(self, trees: Trees) -> None:
         fits = len(self.values) == trees.n_leaves and (self.outputs is None or len(self.outputs) == len(trees))
         require(fits, "bad leaf values")
 
-    def _compile(self, link: Link) -> _forest.Sums:
+    def _compile(self, link: Link) -> _forest.DenseLeaves:
         is_mean = self.aggregate == "mean"
-        return _forest.Sums(self.values, is_mean, self.base, self.outputs, link.name, link.scale, link.is_binary)
+        return _forest.DenseLeaves(self.values, is_mean, self.base, self.outputs, link.name, link.scale, link.is_binary)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -134,8 +134,8 @@ class LeafLists(Stored, kind="leaf_lists"):
         return LeafLists(*_forest.merge_lists(self.sizes, items, self.weights, width), width)
 
     @cached_property
-    def compiled(self) -> _forest.Lists:
-        return _forest.Lists(self.sizes, self.items, self.weights, self.width)
+    def compiled(self) -> _forest.SparseLeaves:
+        return _forest.SparseLeaves(self.sizes, self.items, self.weights, self.width)
 
     def average(self, leaves: np.ndarray) -> np.ndarray:
         """(rows, width): the mean distribution of each row's `leaves`, where -1 casts no vote."""
@@ -150,7 +150,7 @@ class LeafLists(Stored, kind="leaf_lists"):
         return table / table.sum(1, keepdims=True)
 
     @cached_property
-    def sums(self) -> _forest.Sums | None:
+    def sums(self) -> _forest.DenseLeaves | None:
         """The lists as vectors, where those are full enough that adding them is faster than following lists.
 
         Where most leaves are pure, as in a deep classifier, those of one item share a vector.
@@ -158,11 +158,11 @@ class LeafLists(Stored, kind="leaf_lists"):
         is_mixed = self.sizes > 1
         n_mixed = np.count_nonzero(is_mixed)
         if 2 * n_mixed > len(self) or self.width > _WIDEST_PURE:
-            return _forest.Sums(self.table()) if len(self) * self.width <= 8 * len(self.items) else None
+            return _forest.DenseLeaves(self.table()) if len(self) * self.width <= 8 * len(self.items) else None
         in_mixed = np.repeat(is_mixed, self.sizes) if n_mixed else is_mixed
         rows = np.empty(len(self), np.int32)
         rows[~is_mixed], rows[is_mixed] = self.items[~in_mixed], self.width + np.arange(n_mixed)
         sizes = np.append(np.ones(self.width, np.int32), self.sizes[is_mixed])
         items = np.append(np.arange(self.width, dtype=np.int32), self.items[in_mixed])
         weights = np.append(np.ones(self.width), self.weights[in_mixed])
-        return _forest.Sums(LeafLists(sizes, items, weights, self.width).table(), rows=rows)
+        return _forest.DenseLeaves(LeafLists(sizes, items, weights, self.width).table(), rows=rows)

@@ -52,7 +52,7 @@ class Model(Stored):
     def shortcut(self) -> Shortcut:
         return self.make_shortcut(None)
 
-    def make_shortcut(self, sums: _forest.Sums | None) -> Shortcut:
+    def make_shortcut(self, sums: _forest.DenseLeaves | None) -> Shortcut:
         """What a user's few rows of floats add up to. It gives None for any other X, and for all without `sums`.
 
         It goes straight into the engine, since each call in Python shows in the time for a single row.
@@ -73,7 +73,7 @@ class Model(Stored):
         n_trees = len(self.trees.sizes)
         return map_rows(function, X, n_jobs, n_trees + width, 4 * n_trees + 16 * width)
 
-    def add_up(self, sums: _forest.Sums, X: np.ndarray, n_jobs: int | None) -> np.ndarray:
+    def add_up(self, sums: _forest.DenseLeaves, X: np.ndarray, n_jobs: int | None) -> np.ndarray:
         """What the leaves that X reaches come to."""
         n_trees = len(self.trees.sizes)
         if len(X) * n_trees <= _SHORT_CALL:
@@ -86,7 +86,7 @@ class Model(Stored):
         return leaves if self.leaf_ids is None else self.leaf_ids[leaves]
 
     def map_leaves(self, function: RowFunction, X: np.ndarray, n_jobs: int | None, width: int) -> np.ndarray:
-        """Likewise to the leaves, (rows, trees), that the blocks reach."""
+        """Apply `function` to the leaves, (rows, trees), that the blocks reach."""
         return self.map(lambda block: function(self.predictor.walk(block)), X, n_jobs, width)
 
     def oob_leaves(self, X: np.ndarray, rows: Any) -> np.ndarray:
@@ -221,7 +221,7 @@ class ClassModel(Labelled, kind="class_model"):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MultiOutputModel(Model, kind="multi_output_model"):
-    """The same for several labels a row, with an item of `classes` and of `shares` for each."""
+    """Trees for several labels a row, with an item of `classes` and of `shares` for each."""
 
     classes: list[np.ndarray]
     shares: list[LeafLists]

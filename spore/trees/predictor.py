@@ -11,8 +11,8 @@ from spore import _forest
 from spore.sparse import SparseRows
 from spore.trees.binning import refuse_infinite
 from spore.trees.byte_walk import plan_byte_walk
-from spore.trees.layout import Plan
-from spore.trees.sparse_walk import narrow_trees, walk_sparse
+from spore.trees.layout import WalkPlan
+from spore.trees.sparse_walk import drop_unused_features, walk_sparse
 from spore.trees.structure import Trees
 from spore.trees.sweep import plan_sweep
 
@@ -29,7 +29,7 @@ class Predictor:
         self.trees, splits = trees, _forest.Splits(trees)
         self.complete, self.incomplete = (Walkers(trees, splits, missing) for missing in (False, True))
 
-    def walk(self, X: Any, sums: _forest.Sums | None = None, n_threads: int = 1) -> np.ndarray:
+    def walk(self, X: Any, sums: _forest.DenseLeaves | None = None, n_threads: int = 1) -> np.ndarray:
         """What the leaves add up to, or without `sums` the leaves' numbers, (rows, trees)."""
         if type(X) is SparseRows:
             narrow, places = self._narrow
@@ -49,7 +49,7 @@ class Predictor:
 
     @cached_property
     def _narrow(self) -> tuple[Predictor, np.ndarray]:
-        trees, places = narrow_trees(self.trees)
+        trees, places = drop_unused_features(self.trees)
         return Predictor(trees), places
 
     def describe_kernel(self, n_rows: int) -> str:
@@ -67,7 +67,7 @@ class Walkers:
         return self.batch if n_rows > FEW_ROWS and self.plan and n_rows >= self.plan.least_rows else self.few
 
     @cached_property
-    def tops(self) -> _forest.Tops | None:
+    def tops(self) -> _forest.KeyedTrees | None:
         """None where the descent does it all: it reads only the values that splits ask for."""
         trees = self.trees
         if trees.oblique is not None or trees.columns.count > min(_MAX_KEYED_FEATURES, 64 * len(trees)):
@@ -75,10 +75,10 @@ class Walkers:
         sizes = 2 * trees.sizes.astype(np.int64) + 1
         if sizes.sum() > _ALL_NODES:
             sizes = np.minimum(sizes, np.maximum(sizes // 8, 2047))
-        return _forest.Tops(trees, self.splits, sizes, self.knows_missing)
+        return _forest.KeyedTrees(trees, self.splits, sizes, self.knows_missing)
 
     @cached_property
-    def plan(self) -> Plan | None:
+    def plan(self) -> WalkPlan | None:
         """The vector walk that saves most, if any does."""
         if self.tops is None or not self.trees.sizes.any():
             return None

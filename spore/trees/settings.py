@@ -17,7 +17,7 @@ from spore.stored import require
 
 
 def grower_settings(forest: Any, n_rows: int, columns: Columns) -> dict[str, Any]:
-    """Those that do not depend on the criterion."""
+    """The keywords that do not depend on the criterion."""
     check_choice(forest.split, "split", ("axis", "oblique", "random"))
     max_leaves = forest.max_leaf_nodes
     return {
@@ -36,7 +36,7 @@ def grower_settings(forest: Any, n_rows: int, columns: Columns) -> dict[str, Any
 
 
 def for_criteria(settings: dict[str, Any], criteria: list[Criterion], targets: Targets) -> dict[str, Any]:
-    """The same, with decreases in the unit of the first criterion's gain."""
+    """The `settings`, with decreases in the unit of the first criterion's gain."""
     if settings["monotonic_cst"] is not None:
         kind = type(criteria[0])
         has_one_mean = kind in (Gini, Entropy) and targets.labels.max() <= 1

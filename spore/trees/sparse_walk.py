@@ -14,7 +14,7 @@ from spore.trees.structure import Trees
 _BLOCK_CELLS = 1 << 20
 
 
-def narrow_trees(trees: Trees) -> tuple[Trees, np.ndarray]:
+def drop_unused_features(trees: Trees) -> tuple[Trees, np.ndarray]:
     """The same trees on the columns that they use, and each old column's new place. The unused share the last one."""
     oblique = trees.oblique
     used = np.union1d(trees.feature[trees.feature >= 0], oblique.subsets if oblique else np.empty(0, int))

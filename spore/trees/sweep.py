@@ -23,7 +23,7 @@ from spore.trees.layout import (
     KEYED_WALK,
     OPERATION,
     FirstNodes,
-    Plan,
+    WalkPlan,
     choose_columns,
     places_in_runs,
 )
@@ -45,7 +45,7 @@ class Tests(NamedTuple):
     is_oblivious: np.ndarray
 
 
-def plan_sweep(trees: Trees, walks: np.ndarray, knows_missing: bool) -> Plan | None:
+def plan_sweep(trees: Trees, walks: np.ndarray, knows_missing: bool) -> WalkPlan | None:
     """The sweep for trees whose keyed walks take about `walks` steps."""
     first = FirstNodes(trees, _LABELS - 1)
     owners, thresholds = _comparisons(trees, first.splits[first.exists])
@@ -74,7 +74,7 @@ def plan_sweep(trees: Trees, walks: np.ndarray, knows_missing: bool) -> Plan | N
     spared = (step * walks + KEYED_WALK - costs).sum() + _TEST * len(column)
     call = _LONE_TEST * len(column) + 2 * _forest.VECTOR_BYTES * columns.cost
     saving = spared - _TEST * len(column) - columns.cost
-    return Plan(_forest.Sweep, columns, tests, depths, is_whole, saving, call / spared)
+    return WalkPlan(_forest.Sweep, columns, tests, depths, is_whole, saving, call / spared)
 
 
 def _comparisons(trees: Trees, splits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

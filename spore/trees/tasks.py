@@ -21,7 +21,7 @@ Tree = dict[str, Any]  # as `GrowingTree.export` gives it
 
 
 @dataclass(frozen=True)
-class Plan:
+class GrowthPlan:
     """What a worker needs apart from large arrays."""
 
     settings: dict[str, Any]  # the grower's keywords
@@ -42,7 +42,9 @@ class Plan:
         return _forest.TreeGrower(table, objectives, scores=scores, abandoned=self.abandoned, **self.settings)
 
 
-def grow_on_workers(plan: Plan, seeds: list[int], arguments: tuple[Any, ...], n_jobs: int | None) -> Generator[Tree]:
+def grow_on_workers(
+    plan: GrowthPlan, seeds: list[int], arguments: tuple[Any, ...], n_jobs: int | None
+) -> Generator[Tree]:
     """A tree for each seed, in order. `arguments` are the last ones of `_grow_trees`."""
     # Tasks of nearly equal size, and as many for each worker, so that all finish together.
     n_workers, work = count_workers(n_jobs), len(seeds) * plan.n_rows * (plan.settings["max_features"] + 8)
@@ -59,7 +61,7 @@ def grow_on_workers(plan: Plan, seeds: list[int], arguments: tuple[Any, ...], n_
 
 def _grow_trees(
     seeds: list[int],
-    plan: Plan,
+    plan: GrowthPlan,
     summarize: Callable[..., Any],
     summarized: np.ndarray,
     weights: np.ndarray | None,

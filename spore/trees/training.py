@@ -15,7 +15,7 @@ from spore.trees.bagging import Sampling
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Training:
+class TrainingData:
     """What a fit in this process remembers. `X` is the user's own array if it needed no conversion, and not a copy."""
 
     model: Any

@@ -41,7 +41,7 @@ def walkers(trees, knows_missing):
     splits, sizes = _forest.Splits(trees), 2 * trees.sizes.astype(np.int64) + 1
     yield _forest.Walker(trees, splits, None, None, 128)
     for kept in (sizes, np.minimum(sizes, 2047)) if trees.oblique is None else ():
-        tops = _forest.Tops(trees, splits, kept, knows_missing)
+        tops = _forest.KeyedTrees(trees, splits, kept, knows_missing)
         yield _forest.Walker(trees, splits, tops, None, 640)
         for make_plan in (plan_sweep, plan_byte_walk):
             if plan := make_plan(trees, tops.depths, knows_missing):

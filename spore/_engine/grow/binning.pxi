@@ -104,7 +104,7 @@ def bin_column(
 
 
 def encode_columns(cnp.ndarray X, const double[::1] offsets, const double[::1] factors):
-    cdef Table table
+    cdef TableView table
     X = open_table(X, offsets, factors, True, &table)
     cdef float[:, ::1] columns = np.empty((table.n_columns, table.n_rows), np.float32)
     cdef Py_ssize_t i

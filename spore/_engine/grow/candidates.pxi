@@ -8,7 +8,7 @@ cdef enum Missing:
 
 cdef enum BinKind:
     TABLE_BINS
-    OWN_BINS  # a node's own range of values, cut anew
+    LOCAL_BINS  # a node's own range of values, cut anew
     CATEGORIES  # in a node's own order
 
 
@@ -31,12 +31,12 @@ cdef struct SplitInfo:
     int32_t node
     bint is_last_try
     bint uses_first  # of the two criteria
-    bint is_level  # its best split gains exactly nothing
+    bint has_zero_gain  # its best split gains exactly nothing
     double *totals  # as in NodeSamples
     double gain
     SplitSource source  # its column is -1 until a split is found
     Cut cut
-    Interval allowed  # under monotonic constraints: where its sides' means may lie
+    Interval mean_bounds  # under monotonic constraints: where its sides' means may lie
     double middle  # between those of the best
 
 
@@ -64,8 +64,10 @@ cdef Py_ssize_t first_largest(const double *values, Py_ssize_t count) noexcept n
     (<doubles *>lanes)[0] = best
     for i in range(DOUBLE_LANES if whole else count):
         largest = max(largest, lanes[i] if whole else values[i])
+    if largest < 0:
+        return -1
     cdef doubles least = all_doubles(largest * (1 - TIE))
-    for i in range(count_vectors(count) if largest >= 0 else 0):
+    for i in range(count_vectors(count)):
         found = equal_doubles((<doubles *>values)[i], larger((<doubles *>values)[i], least))
         if found:
             i = i * DOUBLE_LANES + lowest_bit(found)
@@ -85,7 +87,7 @@ cdef class Candidates:
     cdef Run *runs
     cdef Py_ssize_t count, n_runs, n_statistics, batch, stride
     cdef double min_weight  # of a side
-    cdef const int8_t *trends  # for each feature 1, -1, or 0 where it is free; or NULL
+    cdef const int8_t *monotonic  # for each feature 1, -1, or 0 where it is free; or NULL
     cdef bint has_sets, has_sparse_columns
 
     def __init__(self, Objective objective, Py_ssize_t n_bins, BinnedTable table):
@@ -95,12 +97,12 @@ cdef class Candidates:
         self.batch = 256 if objective.native_gain else max(256, 16384 // objective.n_statistics)
         self.stride = round_up(self.batch + 2 * n_bins, 16) + 8
         cdef Py_ssize_t side = (1 + objective.n_statistics) * self.stride
-        self.left = <double *>reserve(self.memory, 2 * side * sizeof(double))
+        self.left = <double *>allocate(self.memory, 2 * side * sizeof(double))
         self.right = self.left + side
         self.sides = np.asarray(<double[:2 * side]>self.left).reshape(2, -1, self.stride)
-        self.gains = <double *>reserve(self.memory, self.stride * sizeof(double))
-        self.cuts = <Cut *>reserve(self.memory, self.stride * sizeof(Cut))
-        self.runs = <Run *>reserve(self.memory, self.stride * sizeof(Run))
+        self.gains = <double *>allocate(self.memory, self.stride * sizeof(double))
+        self.cuts = <Cut *>allocate(self.memory, self.stride * sizeof(Cut))
+        self.runs = <Run *>allocate(self.memory, self.stride * sizeof(Run))
 
     cdef inline void end_run(self, SplitInfo *split, SplitSource source, Py_ssize_t count) noexcept nogil:
         self.runs[self.n_runs] = Run(split, source, count)
@@ -141,7 +143,7 @@ cdef class Candidates:
         self.score()
         if self.has_sets:
             self.discount()
-        if self.min_weight or self.trends:
+        if self.min_weight or self.monotonic:
             self.forbid()
         while run < self.n_runs:
             last, split = self.last_run_of_node(run), self.runs[run].split
@@ -151,7 +153,7 @@ cdef class Candidates:
                     run += 1
                 split.gain, split.cut = self.gains[best], self.cuts[best]
                 split.source = self.runs[run].source
-                if self.trends and not split.is_level:
+                if self.monotonic and not split.has_zero_gain:
                     split.middle = (self.mean(self.left, best) + self.mean(self.right, best)) / 2
             run, start = last + 1, self.runs[last].stop
         self.count = self.n_runs = 0
@@ -172,17 +174,20 @@ cdef class Candidates:
         cdef Py_ssize_t run, i
         cdef const SplitInfo *split
         cdef double left, right
-        cdef int trend
+        cdef int direction
         for run in range(self.n_runs):
-            split, trend = self.runs[run].split, self.trends[self.runs[run].source.column] if self.trends else 0
-            for i in range(self.runs[run - 1].stop if run else 0, 0 if split.is_level else self.runs[run].stop):
+            split = self.runs[run].split
+            direction = self.monotonic[self.runs[run].source.column] if self.monotonic else 0
+            if split.has_zero_gain:  # its candidates only ask whether the node is pure
+                continue
+            for i in range(self.runs[run - 1].stop if run else 0, self.runs[run].stop):
                 if min(self.left[i], self.right[i]) < self.min_weight:
                     self.gains[i] = -INFINITY
-                elif trend:
+                elif direction:
                     left, right = self.mean(self.left, i), self.mean(self.right, i)
                     if (
-                        (right - left) * trend < 0
-                        or min(left, right) < split.allowed.low or max(left, right) > split.allowed.high
+                        (right - left) * direction < 0
+                        or min(left, right) < split.mean_bounds.low or max(left, right) > split.mean_bounds.high
                     ):
                         self.gains[i] = -INFINITY
 

@@ -3,7 +3,8 @@
 #
 # That order is fitted to the node's own rows, so with many categories even noise would gain much. An analysis of
 # variance tells what share of the differences between the categories is more than chance. That share, their
-# *reliability*, multiplies the gains, and draws rare categories towards the middle of the order.
+# *reliability*, multiplies the gains. It also draws rare categories towards the middle of the order, as LightGBM's
+# `cat_smooth` does by a fixed amount.
 
 cdef enum:
     POWER_STEPS = 3  # towards the direction in which several statistics differ most between the categories
@@ -36,25 +37,27 @@ cdef class CategorySorter:
         cdef Py_ssize_t n_bins = table.most_categories + 256  # so many that they are wide bins
         self.memory, self.table = [], table
         self.histograms = HistogramBuilder(min(n_bins, 65535), packed_width(n_statistics), min_leaf)
-        self.ranked = <Ranked *>reserve(self.memory, n_bins * sizeof(Ranked))
-        self.squared_weights = <double *>reserve(self.memory, n_bins * sizeof(double))
-        self.means = <double *>reserve(self.memory, 4 * n_statistics * sizeof(double))
+        self.ranked = <Ranked *>allocate(self.memory, n_bins * sizeof(Ranked))
+        self.squared_weights = <double *>allocate(self.memory, n_bins * sizeof(double))
+        self.means = <double *>allocate(self.memory, 4 * n_statistics * sizeof(double))
         self.scales, self.direction = self.means + n_statistics, self.means + 2 * n_statistics
         self.next_direction = self.means + 3 * n_statistics
 
     cdef SplitSource sort(self, int32_t feature, const NodeSamples *samples, uint64_t seed) noexcept nogil:
-        """Fill `histograms`, with the `occupied` bins in order. Without any reliability, they stay empty."""
+        """Fill the histogram, and sort its `occupied` bins. If no set is worth trying, the result has no bins."""
         cdef Column codes = self.table.read_codes(feature, samples.rows, samples.n_rows, self.histograms.missing_bin)
         self.histograms.fill(samples, &codes, 1)
         cdef Py_ssize_t i, n_bins = self.histograms.list_bins(0)
         cdef uint16_t *occupied = self.histograms.occupied
         cdef Py_ssize_t n_present = n_bins - (occupied[n_bins - 1] == self.histograms.missing_bin)
+        # A threshold parts two categories as well as a set does, and with one row each they tell nothing.
         cdef double reliability = self.measure_reliability(samples, n_bins) if 2 < n_present < samples.n_rows else 0
-        if not reliability > 0:
+        if not reliability > 0:  # or is NaN
             self.histograms.clear(n_bins, samples.width)
             return SplitSource(feature, 0, CATEGORIES, NONE_MISSING, 0)
 
         self.find_direction(samples, n_present, seed)
+        # Empirical Bayes: a category's mean is taken as if it had this much more weight at the node's mean.
         cdef double prior_weight = samples.totals[1] / n_bins * (1 - reliability) / reliability
         cdef const double *cell
         for i in range(n_present):
@@ -75,7 +78,7 @@ cdef class CategorySorter:
         cdef Py_ssize_t n_bins = split.source.n_bins, n_present = n_bins - (split.source.missing != NONE_MISSING)
         cdef Py_ssize_t i, n_before = n_present
         cdef double rows_before = 0
-        for i in range(n_present if split.cut.next != self.histograms.missing_bin else 0):
+        for i in range(n_present):  # it finds none where the cut parts the missing values from all categories
             if occupied[i] == split.cut.next:
                 n_before = i
                 break
@@ -101,17 +104,21 @@ cdef class CategorySorter:
         cdef Py_ssize_t i, s
         for s in range(samples.n_statistics):
             mean = samples.totals[2 + s] / samples.totals[1]
-            squares = samples.totals[1] * mean * (1 - mean) if samples.codes else 0
-            for i in range(0 if samples.codes else samples.n_rows):
-                row = samples.values + i * samples.width
-                squares += (row[2 + s] - row[1] * mean) * (row[2 + s] - row[1] * mean) / row[1]
+            squares = 0
+            if samples.codes:
+                squares = samples.totals[1] * mean * (1 - mean)
+            else:
+                for i in range(samples.n_rows):
+                    row = samples.values + i * samples.width
+                    squares += (row[2 + s] - row[1] * mean) * (row[2 + s] - row[1] * mean) / row[1]
             self.means[s] = mean
+            # A constant statistic's squares are only rounding, far below those of its mean.
             self.scales[s] = 1 / sqrt(squares) if squares > 1e-20 * mean * samples.totals[2 + s] else 0
         self.knows_node = True
 
     cdef double measure_reliability(self, const NodeSamples *samples, Py_ssize_t n_bins) noexcept nogil:
         """1 - (the share of the variance that chance would explain) / (the share that the categories do explain)"""
-        cdef const uint16_t *codes = self.table.own_bins
+        cdef const uint16_t *codes = self.table.local_bins  # as `read_codes` left them
         cdef const double *cell
         cdef double weight, squares = 0, by_chance = 0, explained = 0, total = samples.totals[1]
         cdef Py_ssize_t i, s, n_varying = 0, row_size = 2 if samples.codes else samples.width
@@ -149,7 +156,9 @@ cdef class CategorySorter:
         cdef double score
         for s in range(n_statistics):
             self.direction[s] = random_fraction(&seed) - 0.5
-        for _ in range(POWER_STEPS if n_statistics > 1 else 0):
+        if n_statistics == 1:
+            return
+        for _ in range(POWER_STEPS):
             memset(self.next_direction, 0, n_statistics * sizeof(double))
             for i in range(n_present):
                 cell = self.cell(i, samples)

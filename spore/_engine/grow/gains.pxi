@@ -1,5 +1,8 @@
 # The built-in gains. They have the signature that users' native gains have, and also know that rows are padded to
 # whole vectors. None is below 0, except by rounding, which they undo.
+#
+# `left` and `right` have a row of `stride` doubles for the sides' weights, and then one for each statistic's weighted
+# sums. A column is a candidate, and `at` reads a vector of them.
 
 cdef double RIDGE = 1e-3  # added to the variances of targets whose spread is about 1
 

@@ -21,7 +21,7 @@ cdef class TreeGrower:
         self.min_weight_fraction, self.min_decrease = min_weight_fraction_leaf, min_impurity_decrease
         self.ccp_alpha = ccp_alpha
         self.found = SplitHeap(min(max_leaf_nodes, table.n_rows)) if max_leaf_nodes else None
-        self.open = <OpenNode *>reserve(self.memory, table.n_rows * sizeof(OpenNode))
+        self.open = <OpenNode *>allocate(self.memory, table.n_rows * sizeof(OpenNode))
 
     def grow(self, GrowingTree tree, int32_t max_depth):
         cdef Splitter splitter = self.splitter
@@ -33,8 +33,8 @@ cdef class TreeGrower:
             if self.min_weight_fraction or self.min_decrease or self.ccp_alpha:
                 self.tree_weight = sum_of(&tree.weights[0], tree.weights.shape[0])
                 splitter.first.min_weight = splitter.second.min_weight = self.min_weight_fraction * self.tree_weight
-            if splitter.first.trends:
-                tree.allow(0, -INFINITY, INFINITY)
+            if splitter.first.monotonic:
+                tree.bound_mean(0, -INFINITY, INFINITY)
             for i in range(tree.n_nodes):
                 self.open_node(i, max_depth)
             self.split_open_nodes(max_depth)
@@ -91,17 +91,18 @@ cdef class TreeGrower:
         cdef uint64_t seed = ~parent.seed
         self.tree.add_node(parent.start, middle, parent.depth + 1, next_random(&seed), parent.constant)
         self.tree.add_node(middle, parent.stop, parent.depth + 1, next_random(&seed), parent.constant)
-        if self.splitter.first.trends:
-            self.share_out_interval(split, parent.left)
+        if self.splitter.first.monotonic:
+            self.set_children_bounds(split, parent.left)
         if self.max_leaves:
             self.found.push(FoundSplit(decrease, split.node))
         else:
             self.open_children(split.node, max_depth)
         return 0
 
-    cdef int share_out_interval(self, const SplitInfo *split, int32_t left) except -1 nogil:
+    cdef int set_children_bounds(self, const SplitInfo *split, int32_t left) except -1 nogil:
         """Under a constraint, all that lies on one side of a split stays below its middle, and the rest above."""
-        cdef int trend = self.splitter.trends[split.source.column]
-        cdef double low = split.allowed.low, high = split.allowed.high
-        self.tree.allow(left, split.middle if trend < 0 else low, split.middle if trend > 0 else high)
-        return self.tree.allow(left + 1, split.middle if trend > 0 else low, split.middle if trend < 0 else high)
+        cdef int direction = self.splitter.monotonic[split.source.column]
+        cdef double low = split.mean_bounds.low, high = split.mean_bounds.high
+        cdef double middle = split.middle
+        self.tree.bound_mean(left, middle if direction < 0 else low, middle if direction > 0 else high)
+        return self.tree.bound_mean(left + 1, middle if direction > 0 else low, middle if direction < 0 else high)

@@ -4,6 +4,7 @@ cdef enum:
     GROUP = 4  # columns that one pass over the rows serves
     SMALL_NODE = 512  # below this many rows, it pays to flag the bins that they fall in, and not to prefetch
     FEW_BINS = 16  # in fewer of the table's bins than this, a node may need bins of its own
+    MOST_INSERTED = 16  # bins that are sorted by insertion
     MAX_BLOCKS = 2048  # of 32 bins
 
 
@@ -22,11 +23,11 @@ cdef class HistogramBuilder:
         self.memory, self.missing_bin, self.min_leaf = [], missing_bin, min_leaf
         self.n_bins, self.wide_bins = round_up(missing_bin + 1, 32), missing_bin > 255
         cdef Py_ssize_t n_columns = 1 if self.wide_bins else GROUP
-        self.sums = <double *>reserve(self.memory, n_columns * self.n_bins * width * sizeof(double))
-        self.flags = <uint8_t *>reserve(self.memory, n_columns * self.n_bins)
-        self.block_flags = <uint8_t *>reserve(self.memory, MAX_BLOCKS)
-        self.occupied = <uint16_t *>reserve(self.memory, (self.n_bins + 1) * sizeof(uint16_t))
-        self.running = <double *>reserve(self.memory, width * sizeof(double))
+        self.sums = <double *>allocate(self.memory, n_columns * self.n_bins * width * sizeof(double))
+        self.flags = <uint8_t *>allocate(self.memory, n_columns * self.n_bins)
+        self.block_flags = <uint8_t *>allocate(self.memory, MAX_BLOCKS)
+        self.occupied = <uint16_t *>allocate(self.memory, (self.n_bins + 1) * sizeof(uint16_t))
+        self.running = <double *>allocate(self.memory, width * sizeof(double))
 
     cdef Py_ssize_t fill(self, const NodeSamples *samples, const Column *columns, Py_ssize_t n_columns) noexcept nogil:
         """Add up the first few of `columns`, which share one step. Returns how many."""
@@ -100,7 +101,7 @@ cdef class HistogramBuilder:
                     block_flags[bins[c] // 32] = 255
 
     cdef inline Py_ssize_t fill_sparse(
-        self, const NodeSamples *samples, const Entry *entries, Py_ssize_t n_entries, Py_ssize_t zero_bin
+        self, const NodeSamples *samples, const NonZero *entries, Py_ssize_t n_entries, Py_ssize_t zero_bin
     ) noexcept nogil:
         """Add up one column's non-zeros, give its zeros the rest of the node's totals, and do as `list_bins` does."""
         cdef double *rest = self.running
@@ -134,7 +135,7 @@ cdef class HistogramBuilder:
         """A few by insertion, and more by way of their flags."""
         cdef uint16_t *occupied = self.occupied
         cdef Py_ssize_t i, j
-        if count > FEW_BINS:
+        if count > MOST_INSERTED:
             for i in range(count):
                 self.flags[occupied[i]] = self.block_flags[occupied[i] // 32] = 255
             return self.list_bins(0)
@@ -176,7 +177,11 @@ cdef class HistogramBuilder:
     cdef inline bint is_too_coarse(
         self, Py_ssize_t place, const NodeSamples *samples, SplitSource source, BinnedTable table
     ) noexcept nogil:
-        """Whether rows share bins that hide detail, or few bins may hide a quarter of the places between the rows."""
+        """Whether the node should bin a feature anew.
+
+        It should if its rows share bins within which the targets vary. It also should if they crowd into so few bins
+        that a quarter of the possible cuts lie within bins.
+        """
         cdef const double *sums = self.sums + place * self.n_bins * samples.width
         cdef Py_ssize_t i, n_hidden = 0
         if table.has_detail[source.column]:
@@ -192,7 +197,7 @@ cdef class HistogramBuilder:
         """Where the i-th occupied bin lies. A node's own bins are equally wide, and categories equally far apart."""
         if kind == TABLE_BINS:
             return (<double>bounds[self.occupied[i]].low + bounds[self.occupied[i]].high) / 2
-        return self.occupied[i] if kind == OWN_BINS else i
+        return self.occupied[i] if kind == LOCAL_BINS else i
 
     cdef Py_ssize_t merge_at_random(
         self, Py_ssize_t place, Py_ssize_t width, SplitSource source, const Range *bounds, double fraction
@@ -266,7 +271,7 @@ cdef class HistogramBuilder:
             for s in range(1 + n_statistics):
                 running[1 + s] += cell[1 + s]
                 left[s * stride + count] = running[1 + s]
-            cuts[count] = (<const Cut *>(occupied + i))[0]
+            cuts[count] = (<const Cut *>(occupied + i))[0]  # this bin and the next, in one load
             count += <size_t>n_left <= spare  # 0 <= n_left <= spare in one comparison: a negative number wraps round
             if clear:
                 clear_doubles(cell, width)

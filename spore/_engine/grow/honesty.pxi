@@ -1,4 +1,5 @@
-# Filling a grown tree's leaves with other rows than those that chose its splits.
+# Sending rows through a growing tree by their values, as a walk would. An honest tree's leaves are filled this way,
+# with other rows than those that chose its splits.
 
 
 cdef int refill_tree(GrowingTree tree, weights, BinnedTable table, Projector projector, int32_t *spare) except -1:
@@ -30,20 +31,21 @@ cdef int refill_tree(GrowingTree tree, weights, BinnedTable table, Projector pro
 cdef int32_t route(
     GrowingTree tree, const Node *node, BinnedTable table, Projector projector, int32_t *spare
 ) noexcept nogil:
-    """Move the rows that a walk would send left to the front. Returns their number."""
+    """Move the rows that a walk would send left to the front, keeping both sides in order. Returns their number."""
     cdef int32_t *rows = &tree.rows[node.start]
     cdef Py_ssize_t i, n_left = 0, n_rows = node.stop - node.start
     cdef float *values = table.values
     if table.is_sparse(node.feature):
-        table.write_out(node.feature, rows, n_rows)
+        table.densify(node.feature, rows, n_rows)
     elif node.feature >= 0:
         table.read(node.feature, rows, n_rows)
     else:
         for i in range(n_rows):
             values[i] = project(tree.directions[~node.feature].weights, projector.scores + rows[i] * <Py_ssize_t>SUBSET)
-    for i in range(n_rows if node.members else 0):  # a set's threshold is 0
-        if values[i] == values[i]:
-            values[i] = is_among(tree.members + node.members, tree.members[node.members - 1], <int32_t>values[i])
+    if node.members:  # its threshold is 0, so a member counts as 1
+        for i in range(n_rows):
+            if values[i] == values[i]:
+                values[i] = is_among(tree.members + node.members, tree.members[node.members - 1], <int32_t>values[i])
     for i in range(n_rows):
         spare[i - n_left] = rows[i]
         rows[n_left] = rows[i]

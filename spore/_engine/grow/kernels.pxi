@@ -12,8 +12,8 @@ include "gains.pxi"
 include "objective.pxi"  # gains
 include "tree.pxi"  # random
 include "candidates.pxi"  # table, objective, tree
-include "histograms.pxi"  # table, objective, candidates
-include "categories.pxi"  # table, histograms, tree
+include "histograms.pxi"  # sparse, table, objective, candidates
+include "categories.pxi"  # random, table, objective, tree, candidates, histograms
 include "oblique.pxi"  # random, objective
 include "limits.pxi"  # tree
 include "honesty.pxi"  # table, tree, oblique

@@ -19,7 +19,7 @@ cdef class SplitHeap:
 
     def __init__(self, Py_ssize_t capacity):
         self.memory = []
-        self.heap = <FoundSplit *>reserve(self.memory, capacity * sizeof(FoundSplit))
+        self.heap = <FoundSplit *>allocate(self.memory, capacity * sizeof(FoundSplit))
 
     cdef void push(self, FoundSplit split) noexcept nogil:
         cdef Py_ssize_t place = self.count
@@ -55,5 +55,6 @@ cdef int prune(GrowingTree tree, double cost) except -1:
             weight[i] = weight[node.left] + weight[node.left + 1] if node.left else tree.weight_of(node)
             if node.left:
                 worth[i] = max(weight[i] * node.gain - cost + worth[node.left] + worth[node.left + 1], 0)
-                node.left *= worth[i] > 0
+                if worth[i] == 0:
+                    node.left = 0
     return 0

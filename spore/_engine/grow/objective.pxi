@@ -143,6 +143,7 @@ cdef class Objective:
         for i in range(self.n_statistics):
             present, code_of_class[i] = code_of_class[i], n_present
             n_present += present
-        for i in range(n_rows if n_present < self.n_statistics else 0):
-            codes[i] = code_of_class[codes[i]]
+        if n_present < self.n_statistics:
+            for i in range(n_rows):
+                codes[i] = code_of_class[codes[i]]
         return n_present

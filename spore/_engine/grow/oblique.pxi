@@ -39,14 +39,14 @@ cdef class Projector:
         self.memory, self.all_scores, self.ridge, self.wide_bins = [], scores, ridge, wide_bins
         self.n_available = min(SUBSET, scores.shape[0])
         self.n_chosen = min(n_chosen, self.n_available)
-        self.scores = <int16_t *>reserve(self.memory, n_rows * SUBSET * sizeof(int16_t))
+        self.scores = <int16_t *>allocate(self.memory, n_rows * SUBSET * sizeof(int16_t))
         for j in range(N_DIRECTIONS):
-            self.columns[j] = <uint8_t *>reserve(self.memory, 2 * n_rows)
-        self.values = <int32_t *>reserve(self.memory, n_rows * sizeof(int32_t))
-        self.sample = <float *>reserve(self.memory, MAX_SAMPLE * widest * sizeof(float))
-        self.factor = <float *>reserve(self.memory, SUBSET * widest * sizeof(float))
-        self.work = <float *>reserve(self.memory, widest * sizeof(float))
-        self.contrast = <float *>reserve(self.memory, widest * sizeof(float))
+            self.columns[j] = <uint8_t *>allocate(self.memory, 2 * n_rows)
+        self.values = <int32_t *>allocate(self.memory, n_rows * sizeof(int32_t))
+        self.sample = <float *>allocate(self.memory, MAX_SAMPLE * widest * sizeof(float))
+        self.factor = <float *>allocate(self.memory, SUBSET * widest * sizeof(float))
+        self.work = <float *>allocate(self.memory, widest * sizeof(float))
+        self.contrast = <float *>allocate(self.memory, widest * sizeof(float))
 
     cdef void begin(self, const int32_t[::1] subset, const int32_t[::1] rows) noexcept nogil:
         cdef Py_ssize_t i, j

@@ -3,7 +3,7 @@
 cdef enum:
     WORK_BETWEEN_SIGNALS = 20_000_000  # values added to histograms
     WORK_OF_DIRECTIONS = 20_000  # fitting them at a small node, in the same unit
-    BLIND_DRAWS = 256  # after so many extra features that do not vary, a node draws only from those that it has
+    MAX_REJECTIONS = 256  # after so many extra features that do not vary, a node draws only from those that it has
 
 
 cdef extern from "Python.h":
@@ -12,7 +12,11 @@ cdef extern from "Python.h":
 
 @cython.final
 cdef class Splitter:
-    """It searches up to `batch` nodes before it scores their candidates, so that small ones share a call to Python."""
+    """Searches `batch` nodes at a time, so that small nodes can share one call of a gain that is written in Python.
+
+    Its *features* are the user's columns in the table's order. The *columns* that it scans are those features, and
+    after them a node's oblique directions.
+    """
     cdef list memory
     cdef object abandoned  # a byte that another thread sets to end the work
     cdef BinnedTable table
@@ -20,9 +24,9 @@ cdef class Splitter:
     cdef Py_ssize_t n_features, max_features, batch, work
     cdef double p_first
     cdef bint is_random, relabels
-    cdef const int8_t[::1] trends
+    cdef const int8_t[::1] monotonic
     cdef Candidates first, second  # one for each criterion; the same where there is only one
-    cdef HistogramBuilder histograms, own_histograms  # on the table's bins, and on a node's own
+    cdef HistogramBuilder histograms, local_histograms  # on the table's bins, and on a node's own
     cdef CategorySorter sorter
     cdef Projector projector
     cdef SplitInfo *splits  # `batch` of them
@@ -43,15 +47,15 @@ cdef class Splitter:
         cdef Py_ssize_t width = packed_width(n_statistics), missing_bin = table.missing_bin
         self.memory, self.table, self.n_features, self.abandoned = [], table, table.n_features, abandoned
         self.p_first, self.max_features, self.is_random = p_first, min(max_features, self.n_features), is_random
-        n_bins = 1 + max(missing_bin, table.most_categories, table.most_own_bins(n_rows, np.any(table.has_detail)))
+        n_bins = 1 + max(missing_bin, table.most_categories, table.most_local_bins(n_rows, np.any(table.has_detail)))
         self.first = Candidates(first, n_bins, table)
         self.second = self.first if second is first else Candidates(second, n_bins, table)
         if monotonic_cst is not None:
-            self.trends = monotonic_cst[table.order]
-            self.first.trends = &self.trends[0]
+            self.monotonic = monotonic_cst[table.order]
+            self.first.monotonic = &self.monotonic[0]
         self.histograms = HistogramBuilder(missing_bin, width, min_samples_leaf)
         if np.any(table.is_coarse):
-            self.own_histograms = HistogramBuilder(MAX_OWN_BINS, width, min_samples_leaf)
+            self.local_histograms = HistogramBuilder(MAX_LOCAL_BINS, width, min_samples_leaf)
         if table.most_categories:
             self.sorter = CategorySorter(table, n_statistics, min_samples_leaf)
         if scores is not None:
@@ -59,17 +63,17 @@ cdef class Splitter:
 
         self.relabels = first.relabel is not None or second.relabel is not None
         self.batch = 1 if first.native_gain and second.native_gain and not self.relabels else 256
-        self.splits = <SplitInfo *>reserve(self.memory, self.batch * sizeof(SplitInfo))
-        cdef double *totals = <double *>reserve(self.memory, self.batch * width * sizeof(double))
+        self.splits = <SplitInfo *>allocate(self.memory, self.batch * sizeof(SplitInfo))
+        cdef double *totals = <double *>allocate(self.memory, self.batch * width * sizeof(double))
         for i in range(self.batch):
             self.splits[i].totals = totals + i * width
-        self.projections = <Projection *>reserve(self.memory, self.batch * N_DIRECTIONS * sizeof(Projection))
-        self.packed = <double *>reserve(self.memory, n_rows * max(first.row_size(), second.row_size()) * 8)
-        self.spare = <int32_t *>reserve(self.memory, n_rows * sizeof(int32_t))
-        self.code_of_class = <int32_t *>reserve(self.memory, n_statistics * sizeof(int32_t))
-        self.features = <int32_t *>keep(self.memory, np.argsort(table.order, kind="stable").astype(np.int32))
-        self.swaps = <int32_t *>reserve(self.memory, self.n_features * sizeof(int32_t))
-        self.tried = <int32_t *>reserve(self.memory, (self.n_features + N_DIRECTIONS) * sizeof(int32_t))
+        self.projections = <Projection *>allocate(self.memory, self.batch * N_DIRECTIONS * sizeof(Projection))
+        self.packed = <double *>allocate(self.memory, n_rows * max(first.row_size(), second.row_size()) * 8)
+        self.spare = <int32_t *>allocate(self.memory, n_rows * sizeof(int32_t))
+        self.code_of_class = <int32_t *>allocate(self.memory, n_statistics * sizeof(int32_t))
+        self.features = <int32_t *>copy_of(self.memory, np.argsort(table.order, kind="stable").astype(np.int32))
+        self.swaps = <int32_t *>allocate(self.memory, self.n_features * sizeof(int32_t))
+        self.tried = <int32_t *>allocate(self.memory, (self.n_features + N_DIRECTIONS) * sizeof(int32_t))
 
     cdef int find_splits(self, const OpenNode *nodes, Py_ssize_t count) except -1 nogil:
         """Fill the first `count` of `splits`, from the last of the nodes to the first."""
@@ -79,7 +83,7 @@ cdef class Splitter:
         for i in range(count):
             self.find_node_split(nodes[count - 1 - i], self.splits + i)
         self.evaluate()
-        return self.drop_level_splits(count)
+        return self.drop_zero_gain_splits(count)
 
     cdef inline int evaluate(self) except -1 nogil:
         self.first.evaluate()
@@ -109,9 +113,9 @@ cdef class Splitter:
 
     cdef int find_node_split(self, OpenNode task, SplitInfo *split) except -1 nogil:
         cdef uint64_t seed = self.tree.nodes[task.node].seed
-        split.node, split.source.column, split.is_level = task.node, -1, False
-        if self.first.trends:
-            split.allowed = self.tree.allowed[task.node]
+        split.node, split.source.column, split.has_zero_gain = task.node, -1, False
+        if self.first.monotonic:
+            split.mean_bounds = self.tree.mean_bounds[task.node]
         split.is_last_try = task.is_retry or not 0 < self.p_first < 1
         # The mixed gain, equation 19 of Asad and Slabaugh: each node draws one of the two criteria.
         split.uses_first = (random_fraction(&seed) < self.p_first) != task.is_retry
@@ -134,25 +138,28 @@ cdef class Splitter:
                 self.sorter.knows_node = False
         return different
 
-    cdef inline int drop_level_splits(self, Py_ssize_t n_splits) except -1 nogil:
+    cdef inline int drop_zero_gain_splits(self, Py_ssize_t n_splits) except -1 nogil:
         """A split that gains nothing may open the way to others, as in XOR. It stays if the criterion finds the node
         impure, which is if it would gain by parting a single row from the others."""
-        cdef Py_ssize_t i, n_level = 0
+        cdef Py_ssize_t i, n_zero = 0
         cdef SplitInfo *split
         for i in range(n_splits):
             split = self.splits + i
-            split.is_level = split.source.column >= 0 and split.gain == 0
-            n_level += split.is_level
-            if split.is_level and split.uses_first:
+            split.has_zero_gain = split.source.column >= 0 and split.gain == 0
+            n_zero += split.has_zero_gain
+            if split.has_zero_gain and split.uses_first:
                 self.list_single_rows(split, self.first)
-            elif split.is_level:
+            elif split.has_zero_gain:
                 self.list_single_rows(split, self.second)
-        if n_level:
-            self.evaluate()
-        for i in range(n_splits if n_level else 0):
+        if n_zero == 0:
+            return 0
+        self.evaluate()
+        for i in range(n_splits):
             split = self.splits + i
-            if split.is_level:
-                split.source.column, split.gain = split.source.column if split.gain > 0 else -1, 0
+            if split.has_zero_gain:
+                if split.gain == 0:
+                    split.source.column = -1
+                split.gain = 0
         return 0
 
     cdef int list_single_rows(self, SplitInfo *split, Candidates candidates) except -1 nogil:
@@ -206,10 +213,13 @@ cdef class Splitter:
     cdef int scan_sparse(
         self, const NodeSamples *samples, Py_ssize_t n_wanted, uint64_t *seed, SplitInfo *split, Candidates candidates
     ) except -1 nogil:
-        """The same, where a node may have values in only a few of a million columns. Leaving the others out of a draw
-        changes no split's chances."""
-        cdef bint wants_all = n_wanted == self.n_features > BLIND_DRAWS
-        cdef Py_ssize_t limit = 0 if wants_all else min(n_wanted + BLIND_DRAWS, self.n_features)
+        """Draw and scan features, where a node may have values in only a few of a million columns.
+
+        If it wants all of them, or many draws have found only zeros, it draws from those that it has. That changes no
+        split's chances.
+        """
+        cdef bint wants_all = n_wanted == self.n_features and self.n_features > MAX_REJECTIONS
+        cdef Py_ssize_t limit = 0 if wants_all else min(n_wanted + MAX_REJECTIONS, self.n_features)
         self.table.sparse.begin_node(samples.rows, samples.n_rows, n_wanted)
         if self.scan_drawn(samples, self.features, self.n_features, n_wanted, limit, seed, split, candidates):
             return 0
@@ -235,7 +245,7 @@ cdef class Splitter:
         cdef int32_t *tried = self.tried
         cdef Py_ssize_t i, n_filled, n_tried = 0, done = 0
         cdef bint is_constant, varies = False
-        for i in range(count):
+        for i in range(count):  # leave out those that were constant in an ancestor
             tried[n_tried] = indices[i]
             n_tried += not constant[0] & self.bit_of(indices[i])
         while done < n_tried:
@@ -256,7 +266,7 @@ cdef class Splitter:
     cdef inline Py_ssize_t fill_histograms(
         self, const NodeSamples *samples, const int32_t *indices, Py_ssize_t count
     ) noexcept nogil:
-        """Those of the first few columns, up to a sparse one. Returns how many."""
+        """Fill the histograms of the first few columns, up to a sparse one. Returns how many."""
         cdef Column columns[GROUP]
         cdef Py_ssize_t n_dense = 0
         while n_dense < min(GROUP, count) and not self.table.is_sparse(indices[n_dense]):
@@ -282,12 +292,13 @@ cdef class Splitter:
         return n_bins
 
     cdef inline uint64_t bit_of(self, int32_t column) noexcept nogil:
+        """A feature's bit in `Node.constant`, or 0 if it has none."""
         return <uint64_t>(column < min(self.n_features, 64)) << (column & 63)
 
     cdef inline Py_ssize_t list_splits(
         self, Py_ssize_t place, int32_t column, const NodeSamples *samples, SplitInfo *split, Candidates candidates
     ) except -1 nogil:
-        """Those of one filled histogram, then those of the node's own bins if need be, and then sets of categories.
+        """List a filled histogram's cuts, then those of the node's own bins if need be, and then sets of categories.
 
         Returns how many bins hold rows.
         """
@@ -299,9 +310,9 @@ cdef class Splitter:
         cdef Column own
         if is_coarse:
             own = self.table.rebin(column, samples.rows, samples.n_rows)
-            self.own_histograms.fill(samples, &own, 1)
-            source = SplitSource(column, self.own_histograms.list_bins(0), OWN_BINS, NONE_MISSING, 1)
-            self.list_cuts(self.own_histograms, 0, samples, split, source, candidates)
+            self.local_histograms.fill(samples, &own, 1)
+            source = SplitSource(column, self.local_histograms.list_bins(0), LOCAL_BINS, NONE_MISSING, 1)
+            self.list_cuts(self.local_histograms, 0, samples, split, source, candidates)
         if self.sorter is not None and is_feature and self.table.n_categories[column] and source.n_bins > 2:
             self.list_sets(column, samples, split, candidates)
         return source.n_bins
@@ -325,7 +336,7 @@ cdef class Splitter:
         return candidates.evaluate_if_full()
 
     cdef inline uint64_t seed_for(self, const SplitInfo *split, int32_t feature) noexcept nogil:
-        """One for each node and each of the user's columns, and one more for the feature -1."""
+        """A seed that is this node's own for this feature, or for -1. Adding 2 keeps it from being the node's seed."""
         cdef int32_t salt = self.table.order[feature] if feature >= 0 else feature
         return self.tree.nodes[split.node].seed ^ (<uint64_t>(salt + 2) << 32)
 
@@ -343,10 +354,10 @@ cdef class Splitter:
         cdef int32_t *rows = &self.tree.rows[node.start]
         cdef Py_ssize_t n_rows = node.stop - node.start, index = split.source.column, n_left
         cdef Py_ssize_t missing_bin = self.table.missing_bin
-        if split.source.kind == OWN_BINS:
-            n_left = self.partition(node, split, self.table.rebin(index, rows, n_rows), MAX_OWN_BINS, True)
+        if split.source.kind == LOCAL_BINS:
+            n_left = self.partition(node, split, self.table.rebin(index, rows, n_rows), MAX_LOCAL_BINS, True)
         elif self.table.is_sparse(index):
-            n_left = self.partition(node, split, self.table.write_out(index, rows, n_rows), missing_bin, True)
+            n_left = self.partition(node, split, self.table.densify(index, rows, n_rows), missing_bin, True)
         elif self.table.wide_bins:
             n_left = self.partition(node, split, self.column(index, n_rows), missing_bin, True)
         else:
@@ -355,7 +366,10 @@ cdef class Splitter:
         return n_left
 
     cdef int32_t apply_set(self, Node *node, SplitInfo *split) except -1 nogil:
-        """Other columns and nodes have used the sorter since, so it sorts this one again."""
+        """The sorter has served other columns since, so it sorts again, to the same order.
+
+        The set goes right and missing values left, so the sides may be the other way round from the candidate's.
+        """
         cdef NodeSamples samples
         if split.uses_first:
             self.gather(split, self.first, &samples)
@@ -393,10 +407,11 @@ cdef class Splitter:
             node.feature = source.column
             node.threshold = self.table.threshold(
                 source.column, split.cut, source.n_bins, &self.tree.rows[node.start], n_left, n_rows,
-                source.kind == OWN_BINS, self.fraction(split, -1),
+                source.kind == LOCAL_BINS, self.fraction(split, -1),
             )
             return 0
         cdef Projection *projection = self.projections_of(split) + (source.column - self.n_features)
         node.feature = ~self.tree.add_direction(&projection.direction)
+        # The highest projection that goes left, in the middle of the empty bins between the two sides.
         node.threshold = projection.low + ((split.cut.last + split.cut.next + 1) // 2 << projection.shift) - 1
         return 0

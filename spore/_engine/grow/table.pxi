@@ -2,7 +2,7 @@
 
 cdef enum:
     SCATTERED = 16  # a node's rows are scattered if it holds less than one in this many of the table's
-    MAX_OWN_BINS = 8191  # the most that a node cuts its own values into, and the number of its bin for missing values
+    MAX_LOCAL_BINS = 8191  # the most that a node cuts its own values into, and the number of its bin for missing values
     MANY_BINS = 9  # a node that spreads over this many knows the gap between its sides well enough from their bins
 
 
@@ -26,21 +26,22 @@ cdef class BinnedTable:
     cdef SparseColumns sparse
     cdef const uint8_t[::1] is_coarse  # for each feature: whether its bins mix values that `source` tells apart
     cdef const uint8_t[::1] has_detail  # for each feature: whether the targets vary with it within its bins
-    cdef const double[::1] slack  # for each feature: how far a threshold may move to an edge between bins
+    cdef const double[::1] snap_tolerance  # for each feature: how far a threshold may move to an edge between bins
     cdef const int32_t[::1] n_categories  # for each feature, or 0 if no set of its values is to be tried
-    cdef Table source
+    cdef TableView source
     cdef float *values  # of one feature in one node
     cdef double *places  # the same, as a bin's number plus how far into that bin they lie
-    cdef uint16_t *own_bins  # the same, binned anew, by row
+    cdef uint16_t *local_bins  # the same, binned anew, by row
     cdef int32_t *present  # the features that may vary in a node
     cdef Py_ssize_t n_rows, n_features, n_dense, missing_bin, most_categories
     cdef bint wide_bins
 
     def __init__(
         self, has_detail, order, cnp.ndarray by_column, cnp.ndarray by_row, bounds, X, offsets, factors, is_coarse,
-        slack, n_categories, *sparse,
+        snap_tolerance, n_categories, *sparse,
     ):
-        self.memory, self.order, self.bounds, self.slack = [by_column, by_row, offsets, factors], order, bounds, slack
+        self.memory = [by_column, by_row, offsets, factors]
+        self.order, self.bounds, self.snap_tolerance = order, bounds, snap_tolerance
         self.by_column = <uint8_t *>cnp.PyArray_DATA(by_column)
         self.by_row = NULL if by_row is None else <uint8_t *>cnp.PyArray_DATA(by_row)
         self.n_dense, self.n_rows = cnp.PyArray_DIM(by_column, 0), cnp.PyArray_DIM(by_column, 1)
@@ -49,12 +50,12 @@ cdef class BinnedTable:
         self.n_categories, self.most_categories = n_categories, n_categories.max()
         if X is not None:
             self.memory.append(open_table(X, offsets, factors, True, &self.source))
-            self.places = <double *>reserve(self.memory, self.n_rows * sizeof(double))
+            self.places = <double *>allocate(self.memory, self.n_rows * sizeof(double))
         if sparse:
             self.sparse = SparseColumns(*sparse)
-            self.present = <int32_t *>reserve(self.memory, self.n_features * sizeof(int32_t))
-        self.values = <float *>reserve(self.memory, self.n_rows * sizeof(float))
-        self.own_bins = <uint16_t *>reserve(self.memory, self.n_rows * sizeof(uint16_t))
+            self.present = <int32_t *>allocate(self.memory, self.n_features * sizeof(int32_t))
+        self.values = <float *>allocate(self.memory, self.n_rows * sizeof(float))
+        self.local_bins = <uint16_t *>allocate(self.memory, self.n_rows * sizeof(uint16_t))
 
     cdef inline bint is_sparse(self, Py_ssize_t feature) noexcept nogil:
         return self.n_dense <= feature < self.n_features
@@ -70,10 +71,10 @@ cdef class BinnedTable:
             return Column(self.by_row + (feature << self.wide_bins), self.n_dense)
         return Column(self.by_column + (feature * self.n_rows << self.wide_bins), 1)
 
-    cdef inline Column write_out(self, Py_ssize_t feature, const int32_t *rows, Py_ssize_t n_rows) noexcept nogil:
+    cdef inline Column densify(self, Py_ssize_t feature, const int32_t *rows, Py_ssize_t n_rows) noexcept nogil:
         """A sparse feature's bins, for these rows alone. Their values go into `values`."""
-        self.sparse.look_up(feature - self.n_dense, rows, n_rows, self.values, self.own_bins)
-        return Column(<uint8_t *>self.own_bins, 1)
+        self.sparse.look_up(feature - self.n_dense, rows, n_rows, self.values, self.local_bins)
+        return Column(<uint8_t *>self.local_bins, 1)
 
     cdef Py_ssize_t list_present(self) noexcept nogil:
         """Fill `present` for the node that `sparse` has begun. Returns how many."""
@@ -93,8 +94,8 @@ cdef class BinnedTable:
         cdef Py_ssize_t i
         self.read(feature, rows, n_rows)
         for i in range(n_rows):
-            self.own_bins[rows[i]] = <int>self.values[i] if self.values[i] == self.values[i] else missing_bin
-        return Column(<uint8_t *>self.own_bins, 1)
+            self.local_bins[rows[i]] = <int>self.values[i] if self.values[i] == self.values[i] else missing_bin
+        return Column(<uint8_t *>self.local_bins, 1)
 
     cdef inline bint mixes_values(self, Py_ssize_t feature, Py_ssize_t bin) noexcept nogil:
         return bin != self.missing_bin and self.bounds[feature, bin, 0] < self.bounds[feature, bin, 1]
@@ -127,21 +128,21 @@ cdef class BinnedTable:
             low = bounds[bin].low
             places[i] = bin + (values[i] - low) / ((bounds[bin].high - low) * (1 + 1e-9) + TINY)
 
-    cdef inline Py_ssize_t most_own_bins(self, Py_ssize_t n_rows, bint has_detail) noexcept nogil:
-        return min(MAX_OWN_BINS, 256 + 4 * n_rows) if has_detail else 256
+    cdef inline Py_ssize_t most_local_bins(self, Py_ssize_t n_rows, bint has_detail) noexcept nogil:
+        return min(MAX_LOCAL_BINS, 256 + 4 * n_rows) if has_detail else 256
 
     cdef Column rebin(self, Py_ssize_t feature, const int32_t *rows, Py_ssize_t n_rows) noexcept nogil:
         """Cut a node's own range into equal bins."""
         cdef const double *places = self.places
-        cdef uint16_t *bins = self.own_bins
+        cdef uint16_t *bins = self.local_bins
         cdef double low = INFINITY, high = 0
         cdef Py_ssize_t i
         self.locate(feature, rows, n_rows)
         for i in range(n_rows):
             low, high = places[i] if places[i] < low else low, places[i] if places[i] > high else high
-        cdef double scale = (self.most_own_bins(n_rows, self.has_detail[feature]) - 0.5) / max(high - low, TINY)
+        cdef double scale = (self.most_local_bins(n_rows, self.has_detail[feature]) - 0.5) / max(high - low, TINY)
         for i in range(n_rows):
-            bins[rows[i]] = <int>((places[i] - low) * scale) if places[i] == places[i] else MAX_OWN_BINS
+            bins[rows[i]] = <int>((places[i] - low) * scale) if places[i] == places[i] else MAX_LOCAL_BINS
         return Column(<uint8_t *>bins, 1)
 
     def measure_detail(self, const int32_t[::1] features, const int32_t[::1] rows, const double[::1] response):
@@ -184,7 +185,7 @@ cdef class BinnedTable:
         predicts faster the fewer distinct thresholds it has.
         """
         cdef float left, right
-        if cut.next == (MAX_OWN_BINS if is_rebinned else self.missing_bin):
+        if cut.next == (MAX_LOCAL_BINS if is_rebinned else self.missing_bin):
             return FLT_MAX  # the missing against every value, also unseen ones
         if is_rebinned or (self.is_coarse[feature] and n_bins < MANY_BINS and self.hides_gap(feature, cut)):
             left, right = self.read(feature, rows, n_left).high, self.read(feature, rows + n_left, n_rows - n_left).low
@@ -192,7 +193,7 @@ cdef class BinnedTable:
             left, right = self.bounds_of(feature)[cut.last].high, self.bounds_of(feature)[cut.next].low
         cdef float middle = part_way(left, right, fraction)
         cdef float edge = self.nearest_edge(feature, middle, Cut(0, self.missing_bin - 1) if is_rebinned else cut)
-        return edge if left <= edge < right and fabs(<double>edge - middle) <= self.slack[feature] else middle
+        return edge if left <= edge < right and fabs(<double>edge - middle) <= self.snap_tolerance[feature] else middle
 
     cdef inline bint hides_gap(self, Py_ssize_t feature, Cut cut) noexcept nogil:
         """Whether the bins beside a cut are so wide that they leave its middle in doubt by a sixteenth of the gap."""

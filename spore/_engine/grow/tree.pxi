@@ -27,9 +27,9 @@ cdef class GrowingTree:
     cdef int32_t[::1] rows, subset
     cdef Node *nodes
     cdef Direction *directions
-    cdef Interval *allowed  # under monotonic constraints, for each node: where its mean may lie
+    cdef Interval *mean_bounds  # under monotonic constraints, for each node: where its mean may lie
     cdef int32_t *members  # for each set of categories: its size, and then those that go right, ascending
-    cdef Py_ssize_t n_nodes, node_capacity, n_directions, direction_capacity, allowed_capacity
+    cdef Py_ssize_t n_nodes, node_capacity, n_directions, direction_capacity, bounds_capacity
     cdef Py_ssize_t n_members, member_capacity
 
     def __init__(self, const double[::1] weights, uint64_t seed, int32_t n_features):
@@ -46,7 +46,7 @@ cdef class GrowingTree:
     def __dealloc__(self):
         free(self.nodes)
         free(self.directions)
-        free(self.allowed)
+        free(self.mean_bounds)
         free(self.members)
 
     cdef int take_rows(self, const double[::1] weights) except -1:
@@ -83,9 +83,9 @@ cdef class GrowingTree:
         qsort(self.members + start, count, sizeof(int32_t), compare_ints)
         return start
 
-    cdef int allow(self, int32_t node, double low, double high) except -1 nogil:
-        make_room(<void **>&self.allowed, &self.allowed_capacity, node + 1, sizeof(Interval))
-        self.allowed[node] = Interval(low, high)
+    cdef int bound_mean(self, int32_t node, double low, double high) except -1 nogil:
+        make_room(<void **>&self.mean_bounds, &self.bounds_capacity, node + 1, sizeof(Interval))
+        self.mean_bounds[node] = Interval(low, high)
         return 0
 
     cdef inline float weight_of(self, const Node *node) noexcept nogil:

@@ -82,7 +82,7 @@ cdef inline int count_chunks(int depth) noexcept nogil:
 
 
 @cython.final
-cdef class ByteWalk(Heads):
+cdef class ByteWalk(VectorKernel):
     cdef int depth
     cdef Py_ssize_t table_size  # of a tree
     cdef int8_t *tables
@@ -90,12 +90,12 @@ cdef class ByteWalk(Heads):
     cdef const int32_t[::1] level_columns
 
     def __init__(self, plan, Py_ssize_t tile):
-        Heads.__init__(self, plan, tile)
+        VectorKernel.__init__(self, plan, tile)
         tables, counts, columns = plan.tables
         self.depth, self.table_size = counts.shape[1], tables.shape[1]
         self.level_start = np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
         self.level_columns = np.pad(columns * self.stride, (0, 4)).astype(np.int32)
-        self.tables = <int8_t *>keep(self.memory, tables)
+        self.tables = <int8_t *>copy_of(self.memory, tables)
 
     cdef void walk(
         self, Py_ssize_t tree, const int8_t *ranks, Py_ssize_t n_rows, int32_t origin, int32_t *out

@@ -77,7 +77,7 @@ cdef class Splits:
         if oblique is not None:
             self.n_directions = len(oblique.directions)
             tests[tests < 0] = ~np.arange(self.n_directions)
-            self.directions = <Direction *>keep(self.memory, oblique.directions)
+            self.directions = <Direction *>copy_of(self.memory, oblique.directions)
         if categories is not None:
             self.members = categories.members
             self.list_sets(tests[categories.splits], categories.sizes)
@@ -85,7 +85,7 @@ cdef class Splits:
         self.link_children(trees.sizes, trees.is_split.view(np.uint8))
 
     cdef list_sets(self, const int32_t[::1] features, const int32_t[::1] sizes):
-        cdef CategorySet *sets = <CategorySet *>reserve(self.memory, len(sizes) * sizeof(CategorySet))
+        cdef CategorySet *sets = <CategorySet *>allocate(self.memory, len(sizes) * sizeof(CategorySet))
         cdef Py_ssize_t i, j, first = 0, n_words = 0
         cdef int32_t limit
         for i in range(len(sizes)):
@@ -95,7 +95,7 @@ cdef class Splits:
             else:
                 sets[i], n_words = CategorySet(features[i], limit, 0, n_words), n_words + (limit + 31) // 32
             first += sizes[i]
-        self.words, first = <uint32_t *>reserve(self.memory, n_words * sizeof(uint32_t)), 0
+        self.words, first = <uint32_t *>allocate(self.memory, n_words * sizeof(uint32_t)), 0
         for i in range(len(sizes)):
             for j in range(first, first + sizes[i] - sets[i].n_searched):
                 self.words[sets[i].first + self.members[j] // 32] |= 1u << self.members[j] % 32
@@ -134,7 +134,7 @@ cdef class Splits:
             is_among(&self.members[chosen.first], chosen.n_searched, category) if chosen.n_searched
             else self.words[chosen.first + category // 32] >> category % 32 & 1
         )
-        return (<int>is_member - <float>0.5) * <float>INFINITY
+        return (<int>is_member - <float>0.5) * <float>INFINITY  # a product, where a branch would be unpredictable
 
     cdef inline bint goes_right(self, int32_t split, const float *row) noexcept nogil:
         """At a split that is not oblique."""
@@ -208,8 +208,8 @@ cdef inline Py_ssize_t record_finished(const Descent *descent, Py_ssize_t count,
         n_found = 0
         for v in range((min(STEPS, count - first) + FLOAT_LANES - 1) // FLOAT_LANES):
             nodes = ~(<ints *>(descent.nodes + first))[v]
-            keep_unsigned(nodes, (<ints *>(descent.places + first))[v], &places[n_found])
-            n_found += keep_unsigned(nodes, nodes, &leaves[n_found])
+            compress_unsigned(nodes, (<ints *>(descent.places + first))[v], &places[n_found])
+            n_found += compress_unsigned(nodes, nodes, &leaves[n_found])
         for i in range(n_found):
             reached[places[i]] += leaves[i]
         first += STEPS
@@ -222,9 +222,9 @@ cdef inline Py_ssize_t drop_finished(const Descent *descent, Py_ssize_t count) n
     (<ints *>(descent.nodes + count))[0] = all_ints(-1)
     for v in range((count + FLOAT_LANES - 1) // FLOAT_LANES):
         nodes = (<ints *>descent.nodes)[v]
-        keep_unsigned(nodes, (<ints *>descent.offsets)[v], descent.offsets + n_left)
-        keep_unsigned(nodes, (<ints *>descent.places)[v], descent.places + n_left)
-        n_left += keep_unsigned(nodes, nodes, descent.nodes + n_left)
+        compress_unsigned(nodes, (<ints *>descent.offsets)[v], descent.offsets + n_left)
+        compress_unsigned(nodes, (<ints *>descent.places)[v], descent.places + n_left)
+        n_left += compress_unsigned(nodes, nodes, descent.nodes + n_left)
     # Copies of a walk fill up the last vector.
     (<ints *>(descent.nodes + n_left))[0] = all_ints(descent.nodes[0])
     (<ints *>(descent.offsets + n_left))[0] = all_ints(descent.offsets[0])

@@ -39,7 +39,7 @@ cdef inline void rank_family(
             )
 
 
-cdef class Heads:
+cdef class VectorKernel:
     """Takes vectors of rows through the levels near each tree's root."""
 
     cdef list memory
@@ -66,11 +66,11 @@ cdef class Heads:
         self.ends_all = plan.is_whole.all()
 
         sizes, searched, self.families, bins, members = columns.form_families()
-        self.bins, self.members = <float *>keep(self.memory, bins), <Member *>keep(self.memory, members)
+        self.bins, self.members = <float *>copy_of(self.memory, bins), <Member *>copy_of(self.memory, members)
         depths = np.frexp(sizes)[1].astype(np.int32)
         self.search_depth = depths
         self.search_start = np.concatenate([[0], np.cumsum(1 << depths, dtype=np.int64)])
-        self.searches = <float *>reserve(self.memory, self.search_start[self.n_columns] * sizeof(float))
+        self.searches = <float *>allocate(self.memory, self.search_start[self.n_columns] * sizeof(float))
         cdef const float[::1] thresholds = searched
         cdef Py_ssize_t column, count, start = 0
         for column, count in enumerate(sizes.tolist()):
@@ -107,4 +107,8 @@ cdef class Heads:
     cdef void walk(
         self, Py_ssize_t tree, const int8_t *ranks, Py_ssize_t n_rows, int32_t origin, int32_t *out
     ) noexcept nogil:
-        """Write each row's label, plus `origin`: its leaf among the tree's if that is whole, and else its node."""
+        """What a subclass defines: write where each row ends in one tree, plus `origin`.
+
+        That is its leaf among the tree's if the kernel takes the whole tree, and else its node. It may read ranks past
+        `n_rows`, up to `stride`.
+        """

@@ -55,7 +55,7 @@ cdef enum:
 
 
 @cython.final
-cdef class Sums:
+cdef class DenseLeaves:
     cdef const double[:, ::1] values
     cdef const double[::1] base
     cdef const int32_t[::1] outputs, rows
@@ -127,4 +127,4 @@ cdef class Sums:
 
 
 def average_vectors(leaves, values):
-    return Sums(values).combine(leaves)
+    return DenseLeaves(values).combine(leaves)

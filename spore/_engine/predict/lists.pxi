@@ -21,7 +21,7 @@ cdef inline void add_list(double *out, const Share *shares, Py_ssize_t count, do
 
 
 @cython.final
-cdef class Lists:
+cdef class SparseLeaves:
     cdef list memory
     cdef ListHead *heads
     cdef Share *shares
@@ -33,8 +33,8 @@ cdef class Lists:
         cdef int exponent
         cdef bint fits_float
         self.memory, self.width = [], width
-        self.heads = <ListHead *>reserve(self.memory, (sizes.shape[0] + 1) * sizeof(ListHead))
-        self.shares = <Share *>reserve(self.memory, items.shape[0] * sizeof(Share))
+        self.heads = <ListHead *>allocate(self.memory, (sizes.shape[0] + 1) * sizeof(ListHead))
+        self.shares = <Share *>allocate(self.memory, items.shape[0] * sizeof(Share))
         with nogil:
             for leaf in range(sizes.shape[0]):
                 frexp(sum_of(&weights[start], sizes[leaf]), &exponent)

@@ -31,7 +31,7 @@ cdef class Lookups:
         _, n_keys, widths = statistics.shapes.T.astype(np.int64)
         self.first_slot = np.concatenate([[0], np.cumsum(np.int64(4) << np.frexp(n_keys)[1])])
         self.other_values = np.cumsum((n_keys + 1) * widths) - widths
-        self.slots = <Slot *>reserve(self.memory, self.first_slot[len(widths)] * sizeof(Slot))
+        self.slots = <Slot *>allocate(self.memory, self.first_slot[len(widths)] * sizeof(Slot))
         cdef const uint64_t[::1] keys = statistics.keys
         cdef Py_ssize_t table, i, first = 0
         for table in range(len(widths)):

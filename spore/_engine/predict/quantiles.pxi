@@ -31,9 +31,9 @@ cdef class RankedLists:
         wanted = min(max(items.shape[0] // (2 * n_leaves), 1), 64)  # so that the tables are no larger than the lists
         self.memory, self.band_bits = [], ((width - 1) // wanted).bit_length()
         self.n_bands, self.block_bits = ((width - 1) >> self.band_bits) + 1, self.band_bits // 2
-        self.entries = <Entry *>reserve(self.memory, items.shape[0] * sizeof(Entry))
-        self.starts = <int64_t *>reserve(self.memory, (n_leaves * self.n_bands + 2) * sizeof(int64_t))
-        self.band_shares = <double *>reserve(self.memory, n_leaves * self.n_bands * sizeof(double))
+        self.entries = <Entry *>allocate(self.memory, items.shape[0] * sizeof(Entry))
+        self.starts = <int64_t *>allocate(self.memory, (n_leaves * self.n_bands + 2) * sizeof(int64_t))
+        self.band_shares = <double *>allocate(self.memory, n_leaves * self.n_bands * sizeof(double))
         with nogil:
             for leaf in range(n_leaves):  # a counting sort, whose cursors end up as the starts
                 for i in range(start, start + sizes[leaf]):
@@ -54,9 +54,9 @@ cdef class RankedLists:
         cdef double totals[65]
         cdef list memory = []
         cdef Query query
-        query.leaves = <int64_t *>reserve(memory, leaves.shape[1] * sizeof(int64_t))
-        query.fine = <double *>reserve(memory, sizeof(double) << self.band_bits)
-        query.coarse = <double *>reserve(memory, sizeof(double) << (self.band_bits - self.block_bits))
+        query.leaves = <int64_t *>allocate(memory, leaves.shape[1] * sizeof(int64_t))
+        query.fine = <double *>allocate(memory, sizeof(double) << self.band_bits)
+        query.coarse = <double *>allocate(memory, sizeof(double) << (self.band_bits - self.block_bits))
         cdef Py_ssize_t i, level, band, last_band
         cdef double target, below
         with nogil:

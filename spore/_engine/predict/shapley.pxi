@@ -80,37 +80,37 @@ cdef inline void leave_edge(const Path *path, Py_ssize_t depth, doubles *credit)
 cdef class Explainer:
     cdef Walker walker
     cdef Splits splits
-    cdef Sums sums
+    cdef DenseLeaves sums
     cdef const int32_t[::1] features
     cdef const float[::1] weights
     cdef const double[::1] rules
     cdef const int64_t[::1] rule_starts, rule_sizes  # of each tree
     cdef Py_ssize_t depth, most_points
 
-    def __init__(self, trees, Walker walker, Sums sums, rules, rule_starts, rule_sizes, Py_ssize_t depth):
+    def __init__(self, trees, Walker walker, DenseLeaves sums, rules, rule_starts, rule_sizes, Py_ssize_t depth):
         self.walker, self.splits, self.sums = walker, walker.splits, sums
         self.features, self.weights, self.depth, self.most_points = trees.feature, trees.weight, depth, rule_sizes.max()
         self.rules, self.rule_starts, self.rule_sizes = rules, rule_starts, rule_sizes
 
     def explain(self, cnp.ndarray X, double[:, :, ::1] out):
         cdef Walker walker = self.walker
-        cdef Table table
+        cdef TableView table
         X = open_table(X, walker.offsets, walker.factors, walker.is_shifted or walker.steps is not None, &table)
         cdef Py_ssize_t size = round_up(min(table.n_rows, EXPLAINED), DOUBLE_LANES), levels = self.depth + 2
         cdef Py_ssize_t n_features = table.n_columns, width = self.sums.width, first = 0, count, tree, i, j, k
         cdef list memory = []
         cdef Path path
         path.n_outputs, path.n_vectors = self.sums.values.shape[1], size // DOUBLE_LANES
-        path.edges = <Edge *>reserve(memory, levels * sizeof(Edge))
-        path.last_edges = <int32_t *>reserve(memory, n_features * sizeof(int32_t))
-        path.inverses = <double *>reserve(memory, levels * self.most_points * sizeof(double))
-        path.slopes = <double *>reserve(memory, levels * self.most_points * sizeof(double))
-        path.goes_right = <doubles *>reserve(memory, levels * size * sizeof(double))
-        path.follows = <doubles *>reserve(memory, levels * size * sizeof(double))
-        path.products = <doubles *>reserve(memory, levels * size * self.most_points * sizeof(double))
-        path.sums = <doubles *>reserve(memory, levels * size * self.most_points * path.n_outputs * sizeof(double))
-        cdef double *credits = <double *>reserve(memory, n_features * width * size * sizeof(double))
-        cdef float *buffer = <float *>reserve(memory, n_features * size * sizeof(float))
+        path.edges = <Edge *>allocate(memory, levels * sizeof(Edge))
+        path.last_edges = <int32_t *>allocate(memory, n_features * sizeof(int32_t))
+        path.inverses = <double *>allocate(memory, levels * self.most_points * sizeof(double))
+        path.slopes = <double *>allocate(memory, levels * self.most_points * sizeof(double))
+        path.goes_right = <doubles *>allocate(memory, levels * size * sizeof(double))
+        path.follows = <doubles *>allocate(memory, levels * size * sizeof(double))
+        path.products = <doubles *>allocate(memory, levels * size * self.most_points * sizeof(double))
+        path.sums = <doubles *>allocate(memory, levels * size * self.most_points * path.n_outputs * sizeof(double))
+        cdef double *credits = <double *>allocate(memory, n_features * width * size * sizeof(double))
+        cdef float *buffer = <float *>allocate(memory, n_features * size * sizeof(float))
         cdef const float *rows
         with nogil:
             while first < table.n_rows:

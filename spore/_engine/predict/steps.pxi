@@ -4,7 +4,7 @@ cdef enum:
     SEARCHED = 8  # rows whose searches run side by side
 
 
-cdef inline double value_at(const Table *table, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
+cdef inline double value_at(const TableView *table, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
     cdef const char *cell = table.data + row * table.row_stride + column * table.column_stride
     return (<double *>cell)[0] if table.is_double else (<float *>cell)[0]
 
@@ -45,7 +45,7 @@ cdef class StepSearch:
             first += sizes[feature]
 
     cdef const float *read_rows(
-        self, const Table *table, Py_ssize_t first, Py_ssize_t count, float *out
+        self, const TableView *table, Py_ssize_t first, Py_ssize_t count, float *out
     ) noexcept nogil:
         cdef Py_ssize_t i = 0
         while i + SEARCHED <= count:
@@ -55,7 +55,7 @@ cdef class StepSearch:
             self.search(table[0], first + i, 1, out + i * table.n_columns)
         return out
 
-    cdef inline void search(self, Table table, Py_ssize_t first, int count, float *out) noexcept nogil:
+    cdef inline void search(self, TableView table, Py_ssize_t first, int count, float *out) noexcept nogil:
         cdef double values[SEARCHED]
         cdef uint64_t keys[SEARCHED]
         cdef uint64_t places[SEARCHED]

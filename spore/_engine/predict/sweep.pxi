@@ -37,14 +37,14 @@ cdef inline void sweep_vectors(
 
 
 @cython.final
-cdef class Sweep(Heads):
+cdef class Sweep(VectorKernel):
     cdef const int32_t[:, ::1] tests
     # Of each tree:
     cdef const int64_t[::1] first_test
     cdef const uint8_t[::1] starts, is_oblivious
 
     def __init__(self, plan, Py_ssize_t tile):
-        Heads.__init__(self, plan, tile)
+        VectorKernel.__init__(self, plan, tile)
         tests = plan.tables
         repeated = [field.astype(np.uint8) * np.uint32(0x01010101) for field in (tests.cut, tests.label, tests.change)]
         self.tests = np.column_stack([tests.column * self.stride, *repeated]).astype(np.int32)

@@ -26,7 +26,8 @@ cdef inline void transpose(const float *rows, Py_ssize_t stride, float *columns,
 
 
 cdef bint prepare_tile(
-    const float *rows, Py_ssize_t n_rows, Py_ssize_t n_features, Heads heads, int8_t *ranks, Tops tops, uint32_t *keys
+    const float *rows, Py_ssize_t n_rows, Py_ssize_t n_features, VectorKernel heads, int8_t *ranks, KeyedTrees tops,
+    uint32_t *keys,
 ) noexcept nogil:
     """Fill `ranks` and `keys`, unless they are NULL. Returns False if a value may be NaN or infinite."""
     cdef float memory[FLOAT_LANES * BAND + 16]

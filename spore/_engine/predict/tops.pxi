@@ -1,11 +1,11 @@
-# The keyed walk: down the tops of trees on integers alone. Eight walks go abreast in registers, through the levels
+# The keyed walk: down the tops of trees on integers alone. Eight walks go in lockstep in registers, through the levels
 # where few of them end, and then each goes on by itself.
 #
 # A *key* is an unsigned integer that orders as its float does. A keyed row has a zero, then each feature with NaN as
 # the lowest key, and then, if missing values are provided for, each feature again with NaN as the highest.
 
 cdef enum:
-    ABREAST = 8  # walks; also the rows of a strip, whose keys lie feature by feature
+    LOCKSTEP = 8  # walks; also the rows of a strip, whose keys lie feature by feature
     MAX_JUMP = 0xffff
 
 
@@ -34,8 +34,8 @@ cdef struct Walks:
     const int32_t *key_offsets  # of each one's row
     int32_t *places  # where they start, and in the end what the nodes name at which they rest
     uint64_t *active  # each one's number above its node
-    int n_abreast  # steps
-    bint ends_abreast
+    int n_lockstep  # steps
+    bint ends_in_lockstep
 
 
 cdef inline uint64_t read_node(const Node *nodes, size_t at) noexcept nogil:
@@ -46,29 +46,29 @@ cdef inline uint64_t take_step(uint64_t at, uint64_t node, const char *keys, siz
     return add_if_below(at, <uint32_t>node >> 16, node >> 32, <const uint32_t *>(keys + <uint16_t>node * spacing))
 
 
-cdef inline void walk_abreast(const Node *nodes, Walks walks, bint is_one_row, bint is_last) noexcept nogil:
+cdef inline void walk_in_lockstep(const Node *nodes, Walks walks, bint is_one_row, bint is_last) noexcept nogil:
     """Eight at a time: one row's in eight trees, or a strip's in one tree."""
-    cdef uint64_t at[ABREAST]
+    cdef uint64_t at[LOCKSTEP]
     cdef const char *keys
     cdef Py_ssize_t group, first
     cdef int i, _
-    for group in range(walks.count // ABREAST):
-        first = group * ABREAST
+    for group in range(walks.count // LOCKSTEP):
+        first = group * LOCKSTEP
         keys = <const char *>in_register(<size_t>(walks.keys + walks.key_offsets[first]))
-        for i in range(ABREAST):
+        for i in range(LOCKSTEP):
             at[i] = in_register(<uint32_t>walks.places[first + i])
-        for _ in range(walks.n_abreast):
-            for i in range(ABREAST):
+        for _ in range(walks.n_lockstep):
+            for i in range(LOCKSTEP):
                 at[i] = take_step(
-                    at[i], read_node(nodes, at[i]), keys if is_one_row else keys + 4 * i, 1 if is_one_row else ABREAST
+                    at[i], read_node(nodes, at[i]), keys if is_one_row else keys + 4 * i, 1 if is_one_row else LOCKSTEP
                 )
-        for i in range(ABREAST):
+        for i in range(LOCKSTEP):
             store_alone(walks.places + first + i, nodes[at[i]].bound if is_last else at[i])
             if not is_last:
                 prefetch(nodes + at[i])
 
 
-cdef inline void walk_in_turns(const Node *nodes, Walks walks, bint is_one_row) noexcept nogil:
+cdef inline void walk_round_robin(const Node *nodes, Walks walks, bint is_one_row) noexcept nogil:
     """Each walk takes a step, and its next node is fetched while the others take theirs. No branch waits for one."""
     cdef Py_ssize_t i, n_left, count = walks.count
     cdef uint64_t walk, node
@@ -83,7 +83,7 @@ cdef inline void walk_in_turns(const Node *nodes, Walks walks, bint is_one_row) 
             if is_one_row:
                 walk = take_step(walk, node, walks.keys, 1)
             else:
-                walk = take_step(walk, node, walks.keys + walks.key_offsets[walk >> 32], ABREAST)
+                walk = take_step(walk, node, walks.keys + walks.key_offsets[walk >> 32], LOCKSTEP)
             walks.active[n_left] = walk
             prefetch(nodes + <uint32_t>walk)
             n_left += <uint32_t>node != 0
@@ -91,20 +91,20 @@ cdef inline void walk_in_turns(const Node *nodes, Walks walks, bint is_one_row) 
 
 
 cdef inline void walk_tops(const Node *nodes, Walks walks, bint is_one_row) noexcept nogil:
-    if walks.ends_abreast:
-        walk_abreast(nodes, walks, is_one_row, True)
+    if walks.ends_in_lockstep:
+        walk_in_lockstep(nodes, walks, is_one_row, True)
     else:
-        walk_abreast(nodes, walks, is_one_row, False)
-        walk_in_turns(nodes, walks, is_one_row)
+        walk_in_lockstep(nodes, walks, is_one_row, False)
+        walk_round_robin(nodes, walks, is_one_row)
 
 
 @cython.final
-cdef class Tops:
+cdef class KeyedTrees:
     cdef list memory
     cdef Node *nodes
     cdef int32_t[::1] roots  # and eight more, which rest
-    cdef int32_t[::1] usual_depths, abreast_depths, full_depths
-    cdef int abreast_depth, full_depth  # for all trees together
+    cdef int32_t[::1] usual_depths, lockstep_depths, full_depths
+    cdef int lockstep_depth, full_depth  # for all trees together
     cdef Py_ssize_t n_features, n_keys
     cdef readonly bint knows_missing, ends_all
 
@@ -117,9 +117,9 @@ cdef class Tops:
         self.memory, self.knows_missing, self.ends_all = [], knows_missing, True
         self.n_features = trees.columns.count
         self.n_keys = 1 + self.n_features * (1 + knows_missing)
-        self.roots = np.pad(np.cumsum(sizes), (1, ABREAST), constant_values=(0, sizes.sum())).astype(np.int32)
-        self.nodes = <Node *>reserve(self.memory, (self.roots[n_trees] + 1) * sizeof(Node))
-        self.usual_depths, self.abreast_depths, self.full_depths = np.empty((3, n_trees), np.int32)
+        self.roots = np.pad(np.cumsum(sizes), (1, LOCKSTEP), constant_values=(0, sizes.sum())).astype(np.int32)
+        self.nodes = <Node *>allocate(self.memory, (self.roots[n_trees] + 1) * sizeof(Node))
+        self.usual_depths, self.lockstep_depths, self.full_depths = np.empty((3, n_trees), np.int32)
         cdef Node *top
         cdef const uint8_t *splits_at
         cdef int32_t[::1] level_starts = np.empty(np.max(sizes), np.int32)  # of a top, below its root
@@ -134,7 +134,7 @@ cdef class Tops:
                     level_starts[depth], depth, level_end = node, depth + 1, next_end
                 child = 2 * (split - first_split) + 1
                 has_children = splits_at[node] and child + 1 < size and child - node <= MAX_JUMP
-                if has_children:  # also below a set of categories: this walk stops there, but a sweep goes past it
+                if has_children:  # also at a set of categories: this walk stops there, but a sweep goes past it
                     next_end = child + 2
                 if has_children and tests[split] >= 0:
                     key = 1 + tests[split] + self.n_features * (missing_right[split] and knows_missing)
@@ -146,11 +146,11 @@ cdef class Tops:
                 split += splits_at[node]
             self.full_depths[tree] = depth
             self.usual_depths[tree] = count_below(&level_starts[0], depth, 3 * size // 4 + 1) if depth else 0
-            self.abreast_depths[tree] = (
+            self.lockstep_depths[tree] = (
                 depth if depth <= self.usual_depths[tree] + 1 else count_below(&level_starts[0], depth, size // 4 + 1)
             )
             first_split += n_splits[tree]
-        self.abreast_depth, self.full_depth = int(np.ceil(np.mean(self.abreast_depths))), np.max(self.full_depths)
+        self.lockstep_depth, self.full_depth = int(np.ceil(np.mean(self.lockstep_depths))), np.max(self.full_depths)
 
     @property
     def depths(self):
@@ -165,12 +165,12 @@ cdef class Tops:
         self, Py_ssize_t feature, const float *values, Py_ssize_t count, uint32_t *keys
     ) noexcept nogil:
         """Key some values of a feature, in as many strips as they fill."""
-        cdef Py_ssize_t strip, stride = self.n_keys * ABREAST, again = self.n_features * ABREAST
-        keys += (1 + feature) * ABREAST
-        for strip in range((count + ABREAST - 1) // ABREAST):
-            write_keys(values + strip * ABREAST, ABREAST, 0, keys + strip * stride)
+        cdef Py_ssize_t strip, stride = self.n_keys * LOCKSTEP, again = self.n_features * LOCKSTEP
+        keys += (1 + feature) * LOCKSTEP
+        for strip in range((count + LOCKSTEP - 1) // LOCKSTEP):
+            write_keys(values + strip * LOCKSTEP, LOCKSTEP, 0, keys + strip * stride)
             if self.knows_missing:
-                write_keys(values + strip * ABREAST, ABREAST, 0xffffffffu, keys + strip * stride + again)
+                write_keys(values + strip * LOCKSTEP, LOCKSTEP, 0xffffffffu, keys + strip * stride + again)
 
     cdef void walk(self, const Walks *walks, bint is_one_row) noexcept nogil:
         if is_one_row:

@@ -38,7 +38,7 @@ cdef struct Call:
     void *walker
     void *sums
     void *out
-    Table table
+    TableView table
     Py_ssize_t grain  # a thread takes a multiple of this many rows
     int outcome
 
@@ -47,7 +47,7 @@ cdef void walk_part(void *job, int part, int n_parts) noexcept nogil:
     cdef Call *call = <Call *>job
     cdef Py_ssize_t n_rows = call.table.n_rows, size = round_up((n_rows + n_parts - 1) // n_parts, call.grain)
     cdef Outcome outcome = (<Walker>call.walker).walk_rows(
-        &call.table, part * size, min(n_rows, (part + 1) * size), <Sums>call.sums, call.out
+        &call.table, part * size, min(n_rows, (part + 1) * size), <DenseLeaves>call.sums, call.out
     )
     if outcome != DONE:
         exchange(&call.outcome, outcome)
@@ -57,8 +57,8 @@ cdef void walk_part(void *job, int part, int n_parts) noexcept nogil:
 cdef class Walker:
     cdef Splits splits
     cdef StepSearch steps
-    cdef Tops tops
-    cdef Heads heads
+    cdef KeyedTrees tops
+    cdef VectorKernel heads
     cdef const int64_t[::1] first_split
     cdef const int32_t[:, ::1] subsets
     cdef const double[::1] offsets, factors
@@ -66,7 +66,7 @@ cdef class Walker:
     cdef Py_ssize_t n_trees, n_leaves, n_features, tile
     cdef bint is_shifted, is_oblique, refuses_missing, takes_infinity, needs_keys, needs_descent
 
-    def __init__(self, trees, Splits splits, Tops tops, Heads heads, Py_ssize_t tile):
+    def __init__(self, trees, Splits splits, KeyedTrees tops, VectorKernel heads, Py_ssize_t tile):
         self.splits, self.tops, self.heads, self.tile = splits, tops, heads, tile
         self.steps = None if trees.steps is None else StepSearch(trees.steps)
         self.n_trees, self.n_leaves, self.n_features = len(trees), trees.n_leaves, trees.columns.count
@@ -87,9 +87,9 @@ cdef class Walker:
         }
         return ", ".join([name for name, is_used in used.items() if is_used])
 
-    def walk(self, cnp.ndarray X, Sums sums, Py_ssize_t n_threads):
+    def walk(self, cnp.ndarray X, DenseLeaves sums, Py_ssize_t n_threads):
         cdef Call call
-        cdef Table *table = &call.table
+        cdef TableView *table = &call.table
         X = open_table(X, self.offsets, self.factors, self.is_shifted or self.steps is not None, table)
         cdef cnp.npy_intp shape[2]
         cdef cnp.ndarray out
@@ -102,7 +102,7 @@ cdef class Walker:
             shape[0], shape[1] = table.n_rows, sums.n_answers
             out = cnp.PyArray_EMPTY(sums.n_axes, shape, cnp.NPY_DOUBLE, 0)
         call.walker, call.sums, call.out, call.outcome = <void *>self, <void *>sums, cnp.PyArray_DATA(out), DONE
-        call.grain = ABREAST if self.heads is None else 2 * LANES
+        call.grain = LOCKSTEP if self.heads is None else 2 * LANES
         cdef Py_ssize_t n_walks = table.n_rows * self.n_trees
         n_threads = min(n_threads, n_walks // LEAST_PART, (table.n_rows + call.grain - 1) // call.grain)
         run_in_parts(walk_part, &call, n_threads, n_walks >= LONG_CALL)
@@ -111,7 +111,7 @@ cdef class Walker:
         return out if call.outcome == DONE else None
 
     cdef Outcome walk_rows(
-        self, const Table *table, Py_ssize_t first, Py_ssize_t end, Sums sums, void *out
+        self, const TableView *table, Py_ssize_t first, Py_ssize_t end, DenseLeaves sums, void *out
     ) noexcept nogil:
         cdef Tile tile
         tile.is_one_row = self.tops is not None and self.heads is None and (
@@ -137,7 +137,9 @@ cdef class Walker:
             free(memory)
         return DONE if first >= end else REFUSED
 
-    cdef const float *read(self, const Table *table, Py_ssize_t first, Py_ssize_t count, float *buffer) noexcept nogil:
+    cdef const float *read(
+        self, const TableView *table, Py_ssize_t first, Py_ssize_t count, float *buffer
+    ) noexcept nogil:
         if self.steps is None:
             return read_rows(table, first, count, buffer)
         return self.steps.read_rows(table, first, count, buffer)
@@ -146,11 +148,11 @@ cdef class Walker:
         self, Tile *tile, Py_ssize_t n_rows, bint is_encoded, char *stack, float **buffer
     ) noexcept nogil:
         """Lay the tile's memory out, on the stack if it fits. Returns where."""
-        cdef Py_ssize_t padded = 1 if tile.is_one_row else round_up(n_rows, ABREAST), i
+        cdef Py_ssize_t padded = 1 if tile.is_one_row else round_up(n_rows, LOCKSTEP), i
         cdef Py_ssize_t n_walks = round_up(max(padded, WALKS), 16) + 16
         cdef Py_ssize_t[N_BUFFERS] ends = [
             0 if is_encoded else n_rows * self.n_features * sizeof(float),
-            (max(TREES_ADDED * padded, WALKS) + ABREAST) * sizeof(int32_t),
+            (max(TREES_ADDED * padded, WALKS) + LOCKSTEP) * sizeof(int32_t),
             self.heads.n_columns * self.heads.stride + SWEEP_ROWS if self.heads is not None else 0,
             padded * self.tops.n_keys * sizeof(uint32_t) if self.needs_keys else 0,
             n_walks * sizeof(int32_t),
@@ -176,8 +178,8 @@ cdef class Walker:
             tile.keys[0] = 0
             memset(tile.key_offsets, 0, WALKS * sizeof(int32_t))
         elif self.needs_keys:
-            for i in range(padded // ABREAST):
-                memset(tile.keys + i * ABREAST * self.tops.n_keys, 0, ABREAST * sizeof(uint32_t))
+            for i in range(padded // LOCKSTEP):
+                memset(tile.keys + i * LOCKSTEP * self.tops.n_keys, 0, LOCKSTEP * sizeof(uint32_t))
         return memory
 
     cdef bint prepare(self, Tile *tile) noexcept nogil:
@@ -187,7 +189,7 @@ cdef class Walker:
         if tile.is_one_row:
             self.tops.key_row(tile.rows, tile.keys)
         elif self.tops is not None:
-            tile.stride = round_up(tile.n_rows, ABREAST)
+            tile.stride = round_up(tile.n_rows, LOCKSTEP)
             if self.needs_keys:
                 self.list_key_offsets(tile)
             is_finite = prepare_tile(
@@ -201,13 +203,13 @@ cdef class Walker:
 
     cdef void list_key_offsets(self, Tile *tile) noexcept nogil:
         """For the walks of as many trees as go together."""
-        cdef int32_t i, strip = ABREAST * self.tops.n_keys
+        cdef int32_t i, strip = LOCKSTEP * self.tops.n_keys
         for i in range(tile.stride):
-            tile.key_offsets[i] = (i // ABREAST * strip + i % ABREAST) * sizeof(uint32_t)
+            tile.key_offsets[i] = (i // LOCKSTEP * strip + i % LOCKSTEP) * sizeof(uint32_t)
         for i in range(tile.stride, WALKS):
             tile.key_offsets[i] = tile.key_offsets[i - tile.stride]
 
-    cdef void add_up(self, Tile *tile, Sums sums, double *out) noexcept nogil:
+    cdef void add_up(self, Tile *tile, DenseLeaves sums, double *out) noexcept nogil:
         cdef Py_ssize_t count, tree = 0
         memset(out, 0, tile.n_rows * sums.width * sizeof(double))
         while tree < self.n_trees:
@@ -236,8 +238,8 @@ cdef class Walker:
             if self.tops is None:
                 self.start_descent(tile, first + t, n_trees, reached)
             elif tile.is_one_row:
-                memcpy(reached, &self.tops.roots[first], round_up(count, ABREAST) * sizeof(int32_t))
-                self.walk_keyed(tile, first, count, 0, self.tops.abreast_depth, self.tops.full_depth, reached)
+                memcpy(reached, &self.tops.roots[first], round_up(count, LOCKSTEP) * sizeof(int32_t))
+                self.walk_keyed(tile, first, count, 0, self.tops.lockstep_depth, self.tops.full_depth, reached)
             else:
                 self.walk_strips(tile, first + t, n_trees, reached)
             if self.needs_descent:
@@ -249,7 +251,7 @@ cdef class Walker:
         """Take the tile's rows to leaves, or to ~(the splits) where the descent is to go on."""
         cdef Py_ssize_t tree, i, origin, n_waiting = 0, stride = tile.stride
         cdef int32_t *places = reached
-        cdef int depth = 0, abreast = 0, most_steps = 0
+        cdef int depth = 0, lockstep = 0, most_steps = 0
         cdef bint is_whole = False
         for tree in range(first, first + n_trees):
             if self.heads is None:
@@ -262,21 +264,21 @@ cdef class Walker:
             places += stride
             if not is_whole:
                 n_waiting, most_steps = n_waiting + 1, max(most_steps, self.tops.full_depths[tree] - depth)
-                abreast += self.tops.abreast_depths[tree] - depth
+                lockstep += self.tops.lockstep_depths[tree] - depth
             # Trees that follow one another go on together.
             if n_waiting and (tree + 1 == first + n_trees or self.heads is not None and self.heads.is_whole[tree + 1]):
                 self.walk_keyed(
-                    tile, tree + 1 - n_waiting, n_waiting, depth, (abreast + n_waiting - 1) // n_waiting, most_steps,
+                    tile, tree + 1 - n_waiting, n_waiting, depth, (lockstep + n_waiting - 1) // n_waiting, most_steps,
                     places - n_waiting * stride,
                 )
-                n_waiting, abreast, most_steps = 0, 0, 0
+                n_waiting, lockstep, most_steps = 0, 0, 0
 
     cdef void walk_keyed(
-        self, Tile *tile, Py_ssize_t first, Py_ssize_t n_trees, int depth, int n_abreast, int most_steps,
+        self, Tile *tile, Py_ssize_t first, Py_ssize_t n_trees, int depth, int n_lockstep, int most_steps,
         int32_t *places,
     ) noexcept nogil:
         """The walks start at about `depth`."""
-        cdef Py_ssize_t count = round_up(n_trees * tile.stride, ABREAST), start = 0, line, n_lines = 0
+        cdef Py_ssize_t count = round_up(n_trees * tile.stride, LOCKSTEP), start = 0, line, n_lines = 0
         cdef Py_ssize_t n_nodes = self.tops.roots[first + n_trees] - self.tops.roots[first]
         cdef const Node *ahead = self.tops.nodes + self.tops.roots[first + n_trees]
         # Where rows touch most of a tree, reading the next one in order is faster than missing the cache at random.
@@ -285,8 +287,8 @@ cdef class Walker:
             n_lines = n_nodes // 8 // ((count + WALKS - 1) // WALKS)
         cdef Walks walks
         walks.keys, walks.active = <char *>tile.keys, tile.active
-        walks.n_abreast = min(n_abreast, (READ_LEVELS if is_read_ahead else NEAR_LEVELS) - depth)
-        walks.ends_abreast = walks.n_abreast >= most_steps
+        walks.n_lockstep = min(n_lockstep, (READ_LEVELS if is_read_ahead else NEAR_LEVELS) - depth)
+        walks.ends_in_lockstep = walks.n_lockstep >= most_steps
         while start < count:
             for line in range(n_lines):
                 prefetch_far(ahead + 8 * line)

@@ -18,17 +18,17 @@ cdef inline char *align(char *address) noexcept nogil:
     return <char *>((<size_t>address + 63) & ~<size_t>63)
 
 
-cdef void *reserve(list owner, Py_ssize_t n_bytes) except NULL:
+cdef void *allocate(list owner, Py_ssize_t n_bytes) except NULL:
     """Zeroed memory that starts on a cache line, may be overrun by a few vectors, and lives as long as `owner`."""
     cdef cnp.ndarray memory = np.zeros(n_bytes + 512, np.uint8)
     owner.append(memory)
     return align(<char *>cnp.PyArray_DATA(memory))
 
 
-cdef inline void *keep(list owner, array) except NULL:
+cdef inline void *copy_of(list owner, array) except NULL:
     """A copy of an array, in such memory."""
     cdef cnp.ndarray source = np.ascontiguousarray(array)
-    return memcpy(reserve(owner, array.nbytes), cnp.PyArray_DATA(source), array.nbytes)
+    return memcpy(allocate(owner, array.nbytes), cnp.PyArray_DATA(source), array.nbytes)
 
 
 cdef void *rows_of(cnp.ndarray array, int dtype, Py_ssize_t n_rows, Py_ssize_t least_width) except NULL:

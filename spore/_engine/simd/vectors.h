@@ -105,7 +105,7 @@ OP chars narrow(const ints *a) {
     __m512i low = _mm512_packus_epi32((__m512i)a[0], (__m512i)a[1]), high = _mm512_packus_epi32((__m512i)a[2], (__m512i)a[3]);
     return (chars)_mm512_permutexvar_epi32((__m512i)order, _mm512_packus_epi16(low, high));
 }
-OP int keep_unsigned(ints keys, ints values, int32_t *out) {
+OP int compress_unsigned(ints keys, ints values, int32_t *out) {
     __mmask16 kept = ~_mm512_movepi32_mask((__m512i)keys);
     _mm512_storeu_si512(out, _mm512_maskz_compress_epi32(kept, (__m512i)values));
     return __builtin_popcount(kept);
@@ -137,7 +137,7 @@ OP uint16_t thresholds_below(const float *sixteen, float value) {
     return bits;
 }
 OP ints count_greater(ints count, floats a, floats b) { return count - (ints)(a > b); }
-OP int keep_unsigned(ints keys, ints values, int32_t *out) {
+OP int compress_unsigned(ints keys, ints values, int32_t *out) {
     int count = 0;
     EACH(i, FLOAT_LANES) out[count] = values[i], count += keys[i] >= 0;
     return count;

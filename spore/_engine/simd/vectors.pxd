@@ -47,7 +47,7 @@ cdef extern from "vectors.h" nogil:
 
     floats look_up_floats(const float *table, ints index, int size)  # size: a power of two up to 128
     ints count_greater(ints count, floats a, floats b)  # count + (a > b)
-    int keep_unsigned(ints keys, ints values, int32_t *out)  # the values whose keys are not negative, and their number
+    int compress_unsigned(ints keys, ints values, int32_t *out)  # the values whose keys are 0 or more; how many
     floats interleave(floats a, floats b, int half)
 
     doubles larger(doubles a, doubles b)  # b where either is NaN
