@@ -164,7 +164,8 @@ def _read_csv(path: Path, columns: Any) -> Any:
         zip(chosen, codes, [False] * len(chosen) if columns.is_time is None else columns.is_time, strict=True)
     )
     return np.array(
-        [[read_cell("".join(row[j : j + 1]), *kind) for j, *kind in places] for _, row in table.rows], object
+        [[read_cell("".join(row[j : j + 1]), known, is_time) for j, known, is_time in places] for _, row in table.rows],
+        object,
     )
 
 

@@ -299,9 +299,10 @@ class PointForest(Forest):
         alone: dict[str, Any] = {"n_estimators": 1, "bootstrap": False, "max_samples": None, "oob_score": False}
         model, training, forests = self._fitted_model(), vars(self).get("_training"), []
         for index in range(len(model.trees)):
-            tree, seed = take_tree(model, index), training and (training.sampling.seeds[index],)
-            forest = replace(self, **alone, random_state=seed)
-            forests.append(forest._set_fitted(model_=tree))
+            tree = take_tree(model, index)
+            own = training and training.of_tree(index, tree)
+            forest = replace(self, **alone, random_state=own and tuple(own.sampling.seeds))
+            forests.append(forest._set_fitted(model_=tree, _training=own))
         return tuple(forests)
 
     def __iter__(self) -> Iterator[Self]:
@@ -316,7 +317,7 @@ class PointForest(Forest):
 
     @cached_property
     def _view(self) -> TreeView:
-        return TreeView(self._fitted_model())
+        return TreeView(self._fitted_model(), self._fitted_training)
 
     def get_depth(self) -> int:
         """Return the most splits on the way to any leaf."""

@@ -168,8 +168,8 @@ def bin_table(
         kept = np.require(X[rows], np.float32 if np.can_cast(X.dtype, np.float32) else np.float64, "A")
     by_row = _transpose(by_column, n_threads) if by_column.size > _CACHED_VALUES else None
     return Binned(
-        order, by_column, by_row, bounds, kept, sparse, is_coarse, snap_tolerance, n_categories, offsets, factors, scores,
-        centres, scales,
+        order, by_column, by_row, bounds, kept, sparse, is_coarse, snap_tolerance, n_categories, offsets, factors,
+        scores, centres, scales,
     )  # fmt: skip
 
 

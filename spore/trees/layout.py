@@ -46,7 +46,7 @@ class RankColumns(NamedTuple):
         return RANKING * costs.sum()
 
     def form_families(self) -> tuple[np.ndarray, ...]:
-        """What the engine's `VectorKernel` searches: a family's first column has the edges of its bins, and the others none.
+        """What a `VectorKernel` searches: a family's first column has the edges of its bins, and the others none.
 
         Returns those sizes and thresholds; at each first column, its family's size, first bin and first member; the
         bins; and the members' tables.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,7 @@ from spore.trees.categories import Categories
 from spore.trees.leaves import LeafLists
 from spore.trees.model import ClassModel, Model, RegressionModel
 from spore.trees.structure import Trees
+from spore.trees.training import TrainingData
 
 
 def take_tree(model: Any, tree: int) -> Any:
@@ -65,6 +67,7 @@ class TreeView:
     """A model of one tree, under the names of scikit-learn's `tree_`. Its nodes are numbered breadth first."""
 
     model: Model
+    training: Callable[[], TrainingData]
 
     @property
     def node_count(self) -> int:
@@ -102,6 +105,14 @@ class TreeView:
         return self._by_node(thresholds, -2)
 
     @cached_property
+    def n_node_samples(self) -> np.ndarray:
+        """(nodes,): the distinct training rows that reached each. A loaded forest does not know them."""
+        counts = self._by_node(np.zeros(self.n_leaves - 1, int), np.diff(self.training().members(None).indptr))
+        for nodes, children in reversed(self.model.trees.levels()):
+            counts[nodes] = counts[children].sum(1)
+        return counts
+
+    @cached_property
     def weighted_n_node_samples(self) -> np.ndarray:
         """(nodes,): the weight of the training rows that reached each."""
         return self.model.trees.node_weights().astype(np.float64)
@@ -118,7 +129,7 @@ class TreeView:
         trees = self.model.trees
         return np.flatnonzero(~trees.is_split)[self.model.predictor.walk(trees.columns.encode(X, self))[:, 0]]
 
-    def _by_node(self, of_splits: np.ndarray, at_leaves: int) -> np.ndarray:
-        values = np.full(self.node_count, at_leaves, np.result_type(of_splits, np.intp))
-        values[self.model.trees.is_split] = of_splits
+    def _by_node(self, of_splits: np.ndarray, at_leaves: int | np.ndarray) -> np.ndarray:
+        values, is_split = np.empty(self.node_count, np.result_type(of_splits, np.intp)), self.model.trees.is_split
+        values[is_split], values[~is_split] = of_splits, at_leaves
         return values

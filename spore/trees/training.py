@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,6 +23,13 @@ class TrainingData:
     X: Any
     sampling: Sampling
     y: Any = None
+
+    def of_tree(self, index: int, model: Any) -> TrainingData:
+        """The same rows, for a `model` that has only one of the trees."""
+        sampling = copy.copy(self.sampling)
+        sampling.seeds = sampling.seeds[index : index + 1]
+        vars(sampling).pop("bags", None)  # the record of all trees' bags
+        return replace(self, model=model, sampling=sampling)
 
     def oob_leaves(self, kept: np.ndarray) -> np.ndarray:
         """As `Model.oob_leaves`, for rows by their number among those whose weight is not 0."""

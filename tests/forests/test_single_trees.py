@@ -24,7 +24,7 @@ def test_a_classifiers_trees_average_to_the_forest():
 def test_a_tree_grows_again_from_its_samples():
     forest = spore.ForestRegressor(3, max_features=2, max_depth=4).fit(X, y, sample_weight=np.arange(200) % 3)
     for tree, rows in zip(forest, forest.estimators_samples_, strict=True):
-        assert (rows % 3).all()
+        assert (rows % 3).all() and tree.tree_.n_node_samples[0] == len(set(rows))
         np.testing.assert_allclose(clone(tree).fit(X[rows], y[rows]).predict(X[rows]), tree.predict(X[rows]))
 
 
@@ -34,7 +34,7 @@ def test_the_nodes_are_those_that_scikit_learn_finds():
     assert (ours.node_count, ours.n_leaves, ours.max_depth) == (theirs.node_count, theirs.n_leaves, theirs.max_depth)
     pairs = [(0, 0)]
     for a, b in pairs:
-        for name in ("feature", "weighted_n_node_samples", "value", "threshold"):
+        for name in ("feature", "n_node_samples", "weighted_n_node_samples", "value", "threshold"):
             assert getattr(ours, name)[a] == pytest.approx(
                 getattr(theirs, name)[b], abs=0.05 * (name == "threshold") + 1e-6
             )

@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -125,11 +126,14 @@ def test_what_is_not_understood_is_refused_by_name(table, tmp_path, old, new, me
         spore.convert(tmp_path / "model.json")
 
 
-def test_a_small_file_whose_sets_would_take_gigabytes_is_refused(frame, tmp_path):
+def test_sets_of_huge_codes_take_little_memory(frame, tmp_path):
     theirs = xgboost.XGBRegressor(n_estimators=30, enable_categorical=True).fit(frame.X, frame.y)
     document = json.loads(theirs.get_booster().save_raw("json"))
     for tree in document["learner"]["gradient_booster"]["model"]["trees"]:
         tree["categories"] = [2**24 - 1] * len(tree["categories"])
     (tmp_path / "model.json").write_text(json.dumps(document))
-    with pytest.raises(ValueError, match="sets of categories need over 256 MB"):
-        spore.convert(tmp_path / "model.json")
+    tracemalloc.start()
+    spore.convert(tmp_path / "model.json").predict(frame.new)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 50e6  # as bits, each set would take 2 MB

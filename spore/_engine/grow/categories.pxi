@@ -27,6 +27,7 @@ cdef class CategorySorter:
     cdef HistogramBuilder histograms  # with a bin for each category
     cdef Ranked *ranked
     cdef double *squared_weights  # of each category's rows; all zero between uses
+    cdef bint has_classes
     cdef bint knows_node  # whether the next two are those of the node at hand
     cdef double *means  # of each statistic
     cdef double *scales  # 1 over the root of its sum of squares, or 0 if it does not vary
@@ -42,6 +43,9 @@ cdef class CategorySorter:
         self.means = <double *>allocate(self.memory, 4 * n_statistics * sizeof(double))
         self.scales, self.direction = self.means + n_statistics, self.means + 2 * n_statistics
         self.next_direction = self.means + 3 * n_statistics
+
+    cdef inline void begin_node(self, bint has_classes) noexcept nogil:
+        self.has_classes, self.knows_node = has_classes, False
 
     cdef SplitSource sort(self, int32_t feature, const NodeSamples *samples, uint64_t seed) noexcept nogil:
         """Fill the histogram, and sort its `occupied` bins. If no set is worth trying, the result has no bins."""
@@ -100,7 +104,7 @@ cdef class CategorySorter:
 
     cdef void describe_node(self, const NodeSamples *samples) noexcept nogil:
         cdef const double *row
-        cdef double mean, squares
+        cdef double mean, squares, all_squares = 0
         cdef Py_ssize_t i, s
         for s in range(samples.n_statistics):
             mean = samples.totals[2 + s] / samples.totals[1]
@@ -111,9 +115,12 @@ cdef class CategorySorter:
                 for i in range(samples.n_rows):
                     row = samples.values + i * samples.width
                     squares += (row[2 + s] - row[1] * mean) * (row[2 + s] - row[1] * mean) / row[1]
-            self.means[s] = mean
+            self.means[s], all_squares = mean, all_squares + squares
             # A constant statistic's squares are only rounding, far below those of its mean.
             self.scales[s] = 1 / sqrt(squares) if squares > 1e-20 * mean * samples.totals[2 + s] else 0
+        if self.has_classes:  # their shares have one unit, and a scale of its own would blow up a rare class's noise
+            for s in range(samples.n_statistics):
+                self.scales[s] = sqrt(samples.n_statistics / all_squares)
         self.knows_node = True
 
     cdef double measure_reliability(self, const NodeSamples *samples, Py_ssize_t n_bins) noexcept nogil:

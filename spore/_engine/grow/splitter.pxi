@@ -135,7 +135,7 @@ cdef class Splitter:
                 candidates.evaluate()
                 candidates.n_statistics = samples.n_statistics
             if self.sorter is not None:
-                self.sorter.knows_node = False
+                self.sorter.begin_node(candidates.objective.has_classes)
         return different
 
     cdef inline int drop_zero_gain_splits(self, Py_ssize_t n_splits) except -1 nogil:

@@ -16,8 +16,6 @@ from spore.trees.structure import Trees
 
 StepFunction = tuple[np.ndarray, np.ndarray]  # a feature's edges and codes
 
-_MOST_WORDS = 64 << 20  # of all sets. A set takes a bit for every code up to its largest, however few it holds.
-
 
 class Nodes(NamedTuple):
     """One tree, with an item of each array for each node. The root is node 0."""
@@ -112,8 +110,6 @@ class Ensemble:
         return self._trees(columns, ranks, steps=Steps.of(functions), takes_infinity=True)
 
     def _trees(self, columns: Columns, threshold: np.ndarray, **encoding: Any) -> Trees:
-        n_words = sum(int(members.max(initial=0)) // 32 + 1 for members in self._sets.values())
-        require(n_words <= _MOST_WORDS, f"its sets of categories need over {_MOST_WORDS >> 18} MB: use smaller codes")
         categories = Categories.of(np.array(list(self._sets)), list(self._sets.values())) if self._sets else None
         offsets = np.zeros(columns.count)
         return Trees(
