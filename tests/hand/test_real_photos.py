@@ -5,14 +5,9 @@ import numpy as np
 import spore
 from spore import HandEstimator, metrics
 from spore.hand.anatomy import landmark_errors
+from spore.hand.evaluation import box_iou
 from spore.hand.io.tables import read_table
 from spore.hand.labels import read_labels
-
-
-def iou(first, second):
-    corners, sides = np.array([first, second], float).reshape(2, 2, 2).swapaxes(0, 1)
-    shared = ((corners + sides).min(axis=0) - corners.max(axis=0)).clip(0).prod()
-    return shared / (sides.prod(axis=1).sum() - shared)
 
 
 def everyday(real_data):
@@ -26,8 +21,8 @@ def test_hands_are_found_in_everyday_frames_and_little_else_is(real_data):
     found, stray = [], []
     for row in np.flatnonzero(gestures != "no_gesture"):
         answers = [hand.box for hand in spore.estimate(paths[row])]
-        found.append(any(iou(answer, boxes[row]) >= 0.4 for answer in answers))
-        stray += [all(iou(answer, box) < 0.1 for box in boxes[paths == paths[row]]) for answer in answers]
+        found.append(any(box_iou(answer, boxes[row]) >= 0.4 for answer in answers))
+        stray += [all(box_iou(answer, box) < 0.1 for box in boxes[paths == paths[row]]) for answer in answers]
     assert np.mean(found) >= 0.93 and np.mean(stray) <= 0.03
 
 
@@ -54,6 +49,6 @@ def test_ten_frames_teach_each_of_18_gestures_for_other_people(real_data):
     is_test = np.unique(people, return_inverse=True)[1] % 4 == 0
     train, test = ((gestures != "no_gesture") & rows for rows in (~is_test, is_test))
     model = HandEstimator().fit(list(paths[train]), poses=gestures[train], groups=people[train])
-    learned = [iou(*pair) > 0.1 for pair in zip(model.boxes_, boxes[train], strict=True) if pair[0].any()]
+    learned = [box_iou(*pair) > 0.1 for pair in zip(model.boxes_, boxes[train], strict=True) if pair[0].any()]
     assert np.mean(learned) > 0.98
     assert np.mean([hand and hand.pose for hand in model.predict_hands(list(paths[test]))] == gestures[test]) > 0.85
