@@ -70,7 +70,7 @@ def find_categories(column: Any) -> tuple[list[str] | None, bool]:
         if narwhals.is_ordered_categorical(column):
             return list(map(_label, column.cat.get_categories().to_list())), True
     values = _count_values(column.to_list(), repr(column.name))
-    if column.dtype not in (narwhals.Categorical, narwhals.Enum) and _are_quantities(list(values)):
+    if column.dtype not in (narwhals.Categorical, narwhals.Enum) and _are_quantities(values):
         return None, False
     counts: Counter[str] = Counter()
     for value, count in values.items():
@@ -155,12 +155,17 @@ def _count_values(values: list[Any], name: str) -> dict[Any, int]:
         raise ValueError(f"column {name} of X must hold numbers, text, dates or durations: {error}") from None
 
 
-def _are_quantities(values: list[Any]) -> bool:
-    """Whether Python objects are all numbers or times. So is text such as "7.5", but not a mere "7"."""
-    if all(isinstance(value, Number | Time) for value in values):
-        return bool(values)
-    texts = list(map(str, values))
-    return all(re.fullmatch(r"\s*[-+]?\d*\.?\d+(e[-+]\d+)?\s*", text) for text in texts) and "." in "".join(texts)
+def _are_quantities(counts: dict[Any, int]) -> bool:
+    """Whether Python objects, which stand so often each, are all numbers or times.
+
+    Text that spells numbers is too, if it has fractions or seldom repeats. Otherwise it is taken for codes.
+    """
+    if all(isinstance(value, Number | Time) for value in counts):
+        return bool(counts)
+    if not all(re.fullmatch(r"\s*[-+]?\d*\.?\d+(e[-+]\d+)?\s*", str(value)) for value in counts):
+        return False
+    n_single = list(counts.values()).count(1)
+    return n_single > max(_FEW_SINGLE_LABELS, sum(counts.values()) / 2) or any("." in str(value) for value in counts)
 
 
 def _label(value: Any) -> str:

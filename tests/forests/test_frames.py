@@ -145,6 +145,7 @@ def test_nullable_and_boolean_columns_are_read_alike_from_every_library():
     [
         (pd.Categorical([10, 9, 7]), ["7", "9", "10"]),
         (["10", "9", "7.5"], None),
+        ([str(number) for number in range(50)], None),
         (["10", "9", "7"], ["7", "9", "10"]),
         (pd.period_range("2020-01", periods=2, freq="M"), ["2020-01", "2020-02"]),
         ([f"id{number}" for number in range(50)] + ["shop"] * 2, ["shop"]),
