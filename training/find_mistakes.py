@@ -16,6 +16,7 @@ from spore.hand.finding.detector import propose
 from spore.hand.reader import settle
 
 _KEPT = 22_000  # the hardest
+_MISSED = 2.0  # log odds: over these, a mistake is too often a real hand that has no label
 _SIDES = 110, 480  # the least and the most pixels along a searched photo's longer side
 
 
@@ -31,7 +32,8 @@ def main(clones: Path, work: Path) -> None:
             image = cv2.imread(str(clones / photo.path))
             side = rng.uniform(40, 160) if "fair_face" in photo.path else np.exp(rng.uniform(*np.log(_SIDES)))
             for _, crop in propose(image, side / max(image.shape)):
-                if is_clear(crop, photo) and is_clear((seen := settle(image, crop)).crop, photo):
+                seen = settle(image, crop) if is_clear(crop, photo) else None
+                if seen and seen.present < _MISSED and is_clear(seen.crop, photo):
                     square = Crop(seen.crop.centre, 1.1 * seen.crop.across).cut(image, BACKGROUND_SIDE)
                     (heapq.heappush if len(hardest) < _KEPT else heapq.heappushpop)(
                         hardest, (seen.present, square.tobytes())
