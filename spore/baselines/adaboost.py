@@ -8,26 +8,22 @@ import numpy as np
 from spore.baselines.base import Baseline
 from spore.checks import check_count
 from spore.forests import ForestRegressor
+from spore.forests.docstrings import lists_inherited
 
 
+@lists_inherited
 @dataclass(eq=False, repr=False)
 class AdaBoostForest(Baseline, kind="adaboost_forest"):
     """RF AdaBoost: forests in sequence, each giving more weight to the rows that those before it got wrong.
 
     Parameters
     ----------
-    forest : DensityForest, optional
-        A forest whose settings all the forests inside copy. By default they have the paper's settings.
     n_stages : int, default=5
         The number of forests.
     threshold : float, default=6.0
         A row is wrong when its Euclidean error is above this. AdaBoost.RT's relative error fails for angles near 0.
     power : float, default=2.0
         The weights of the right rows are multiplied by the error rate to this power.
-    n_jobs : int or None, default=-1
-        The number of threads. -1 uses every core, and None uses one.
-    random_state : int or None, default=None
-        The seed of all the forests.
 
     Examples
     --------

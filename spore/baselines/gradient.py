@@ -9,6 +9,7 @@ from spore.baselines.base import Baseline
 from spore.columns import read_table
 from spore.criteria import GaussianEntropy, Variance
 from spore.forests import ForestRegressor
+from spore.forests.docstrings import lists_inherited
 from spore.trees.growing import ForestGrower, leaf_means
 from spore.trees.leaves import LeafValues
 from spore.trees.model import RegressionModel
@@ -16,22 +17,17 @@ from spore.trees.predictor import Predictor
 from spore.trees.structure import Trees
 
 
+@lists_inherited
 @dataclass(eq=False, repr=False)
 class GradientBoostedTrees(Baseline, kind="gradient_boosted_trees"):
     """GBT: Friedman's (2001) least-squares boosting, for each target. Each tree fits the residuals of the others.
 
     Parameters
     ----------
-    forest : DensityForest, optional
-        A forest whose settings all the forests inside copy. By default they have the paper's settings.
     n_trees : int, default=500
         The number of trees for each target. The default is as many as SPORE's five experts have together.
     learning_rate : float, default=0.05
         The factor on each tree's leaves.
-    n_jobs : int or None, default=-1
-        The number of threads. -1 uses every core, and None uses one.
-    random_state : int or None, default=None
-        The seed of all the forests.
 
     Examples
     --------
@@ -68,19 +64,11 @@ class GradientBoostedTrees(Baseline, kind="gradient_boosted_trees"):
         return np.column_stack([forest.predict(X) for forest in self.forests_])
 
 
+@lists_inherited
 class AlternatingForest(Baseline, kind="alternating_forest"):
     """ARF, of Schulter and others (2013): all trees grow a level at a time, on the whole forest's residuals.
 
     A node's value is its parent's value plus the mean residual of its rows.
-
-    Parameters
-    ----------
-    forest : DensityForest, optional
-        A forest whose settings all the forests inside copy. By default they have the paper's settings.
-    n_jobs : int or None, default=-1
-        The number of threads. -1 uses every core, and None uses one.
-    random_state : int or None, default=None
-        The seed of all the forests.
 
     Examples
     --------

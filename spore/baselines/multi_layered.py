@@ -8,6 +8,7 @@ import numpy as np
 from spore.baselines.base import Baseline
 from spore.checks import check_choice
 from spore.forests import DensityForest, ForestClassifier, ForestRegressor, Grid
+from spore.forests.docstrings import lists_inherited
 from spore.methods.marginalization import marginalization_weights, marginalize
 from spore.stored import require
 
@@ -21,14 +22,13 @@ def regions(angles: np.ndarray, frontal: float) -> np.ndarray:
     return np.where(np.linalg.norm(angles, axis=1) <= frontal, 0, 1 + quadrant)
 
 
+@lists_inherited
 @dataclass(eq=False, repr=False)
 class MultiLayeredForest(Baseline, kind="multi_layered_forest"):
     """ML-RF: an expert for each of five regions of azimuth and elevation, and a first layer that weights them.
 
     Parameters
     ----------
-    forest : DensityForest, optional
-        A forest whose settings all the forests inside copy. By default they have the paper's settings.
     marginalization : {"regression", "best", "modes", "posteriors"}, default="regression"
         With "regression" (ML-RF MtR), a forest learns the weights that bring the mixture nearest to the truth. The
         others take their weights from a classifier of the regions. "best" (ML-RF1) uses the likeliest region's expert
@@ -37,10 +37,6 @@ class MultiLayeredForest(Baseline, kind="multi_layered_forest"):
         The radius of the central region, in degrees.
     prior_width : float, default=3.0
         With "regression", the standard deviation of the Gaussian around the truth that the mixture should match.
-    n_jobs : int or None, default=-1
-        The number of threads. -1 uses every core, and None uses one.
-    random_state : int or None, default=None
-        The seed of all the forests.
 
     Examples
     --------

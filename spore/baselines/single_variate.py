@@ -6,19 +6,12 @@ import numpy as np
 
 from spore.baselines.base import Baseline
 from spore.forests import ForestRegressor
+from spore.forests.docstrings import lists_inherited
 
 
+@lists_inherited
 class SingleVariateForest(Baseline, kind="single_variate_forest"):
     """SL-RF SV: one regression forest for each target.
-
-    Parameters
-    ----------
-    forest : DensityForest, optional
-        A forest whose settings all the forests inside copy. By default they have the paper's settings.
-    n_jobs : int or None, default=-1
-        The number of threads. -1 uses every core, and None uses one.
-    random_state : int or None, default=None
-        The seed of all the forests.
 
     Examples
     --------

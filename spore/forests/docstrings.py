@@ -1,4 +1,4 @@
-"""Docstrings that list inherited parameters too, so that `help()` on a forest shows them all."""
+"""Docstrings that list inherited parameters too, so that `help()` on an estimator shows them all."""
 
 from __future__ import annotations
 
@@ -20,8 +20,11 @@ def lists_inherited(kind: Kind) -> Kind:
         for base in reversed(kind.__mro__):
             if found := section.search(inspect.cleandoc(base.__doc__ or "")):
                 entries |= {entry.split()[0]: entry for entry in re.split(r"\n(?=\S)", found[1])}
-        own = section.search(text)
-        assert own is not None
-        text = text[: own.start(1)] + "\n".join(entries.values()) + text[own.end(1) :]
+        if entries:
+            merged = "\n".join([title, "-" * len(title), *entries.values()])
+            if own := section.search(text):
+                text = text[: own.start()] + merged + text[own.end() :]
+            else:
+                text = text.replace("Examples\n-", f"{merged}\n\nExamples\n-")
     kind.__doc__ = text
     return kind
