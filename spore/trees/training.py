@@ -47,14 +47,15 @@ class TrainingData:
         from scipy import sparse
 
         if X is None:
-            leaves = self.map_oob(np.asarray, n_jobs, 0)
+            members = self.members(n_jobs)  # anew, since X is read again, and must not have changed
+            leaves = self._with_bags.map_oob(np.asarray, self.X, n_jobs, 0)
         else:
-            leaves = self.model.map(self.model.predictor.walk, X, n_jobs, 0)
+            leaves, members = self.model.map(self.model.predictor.walk, X, n_jobs, 0), self._members
         votes = leaves >= 0
         n_votes = votes.sum(1)
         shares, starts = np.repeat(1 / np.maximum(n_votes, 1), n_votes), np.append(0, np.cumsum(n_votes))
         reached = sparse.csr_array((shares, leaves[votes], starts), (len(leaves), self.model.trees.n_leaves))
-        weights = reached @ self._members
+        weights = reached @ members
         weights.sort_indices()
         return weights
 
