@@ -135,10 +135,10 @@ def _read_csv(path: Path, columns: Any) -> Any:
     """The model's columns, by name where the file has them all."""
     import numpy as np
 
-    from spore.frames import read_values
+    from spore.frames import index_labels, read_values
     from spore.hand.io.tables import MISSING, read_table
 
-    def read_cell(cell: str, codes: dict[str, int], is_time: bool) -> Any:
+    def read_cell(cell: str, codes: dict[Any, int], is_time: bool) -> Any:
         if codes:
             return codes.get(cell, np.nan)
         if not cell or MISSING.fullmatch(cell):
@@ -159,7 +159,7 @@ def _read_csv(path: Path, columns: Any) -> Any:
         chosen = list(range(columns.count))
     else:
         raise ValueError(f"{path}: has {len(table.header)} columns, and not the model's {columns.count}")
-    codes = [{text: code for code, text in enumerate(each or ())} for each in columns.categories or [()] * len(chosen)]
+    codes = [index_labels(labels or []) for labels in columns.categories or [None] * len(chosen)]
     places = list(
         zip(chosen, codes, [False] * len(chosen) if columns.is_time is None else columns.is_time, strict=True)
     )

@@ -45,7 +45,7 @@ def to_onnx(model: Model, name: str) -> Any:
         constants.append(numpy_helper.from_array(trees.factors, "factors"))
         nodes.append(helper.make_node("Mul", ["difference", "factors"], ["product"]))
         nodes.append(helper.make_node("Cast", ["product"], [features := "shifted"], to=TensorProto.FLOAT))
-    if trees.categories is not None:
+    if trees.categories is not None and (trees.categories.sizes > _LONGEST_CHAIN).any():
         trees, tests = _look_up_long_sets(trees, trees.categories)
         nodes += tests
         columns = [features, *(test.output[0] for test in tests)]
